@@ -1,0 +1,50 @@
+"""Array types that carry their dtype and rank.
+
+One annotation serves three readers: mypy, the validation of stored models, and the signatures
+that kernels are compiled for.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from pydantic_core import core_schema
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A writable, C-ordered array of one dtype and rank."""
+
+    dtype: DTypeLike
+    ndim: int
+
+    def coerce(self, value: object) -> Array:
+        if not isinstance(value, np.ndarray) or value.ndim != self.ndim:
+            raise ValueError(f"expected an array with {self.ndim} dimensions")
+        if not np.can_cast(value.dtype, self.dtype, "same_kind"):
+            raise ValueError(f"expected an array of {np.dtype(self.dtype)}, not {value.dtype}")
+        return np.require(value, self.dtype, ["C", "W", "A", "E"])
+
+    def __get_pydantic_core_schema__(self, *_: object) -> core_schema.CoreSchema:
+        return core_schema.no_info_plain_validator_function(self.coerce)
+
+
+Vector = Annotated[Array, Layout(np.float64, 1)]
+Matrix = Annotated[Array, Layout(np.float64, 2)]
+Cube = Annotated[Array, Layout(np.float64, 3)]
+SingleVector = Annotated[Array, Layout(np.float32, 1)]
+SingleMatrix = Annotated[Array, Layout(np.float32, 2)]
+SingleCube = Annotated[Array, Layout(np.float32, 3)]
+Indices = Annotated[Array, Layout(np.int64, 1)]
+IndexMatrix = Annotated[Array, Layout(np.int64, 2)]
+LabelMatrix = Annotated[Array, Layout(np.int16, 2)]
+Flags = Annotated[Array, Layout(np.bool_, 1)]
+Mask = Annotated[Array, Layout(np.bool_, 2)]
+
+
+def within(indices: Array, stop: int, start: int = 0) -> bool:
+    """Whether every index lies in `start..stop - 1`."""
+    return indices.size == 0 or bool(start <= indices.min() and indices.max() < stop)

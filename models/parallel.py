@@ -1,0 +1,39 @@
+"""Independent fits, spread by joblib and reported as they finish.
+
+The caller picks threads, processes or a Dask cluster with `joblib.parallel_config`.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from joblib import Parallel, delayed
+
+T = TypeVar("T")
+Listener = Callable[[float], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def reporting(listener: Listener | None) -> Iterator[None]:
+    """Tell `listener` what share of the fits inside this block is done."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def spread(tasks: Sequence[Callable[[], T]], n_jobs: int | None = None) -> list[T]:
+    """Run the tasks and return their results in order."""
+    listener = _listener.get()
+    results: list[T] = []
+    with reporting(None):
+        parallel = Parallel(n_jobs, prefer="threads", return_as="generator", mmap_mode="c")
+        for result in parallel(delayed(task)() for task in tasks):
+            results.append(result)
+            if listener:
+                listener(len(results) / len(tasks))
+    return results
