@@ -6,9 +6,11 @@ The caller picks threads, processes or a Dask cluster with `joblib.parallel_conf
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 from joblib import Parallel, delayed
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 Listener = Callable[[float], None]
@@ -26,14 +28,29 @@ def reporting(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
-def spread(tasks: Sequence[Callable[[], T]], n_jobs: int | None = None) -> list[T]:
+def spread(
+    tasks: Sequence[Callable[[], T]], n_jobs: int | None = None, verbose: int = 0
+) -> list[T]:
     """Run the tasks and return their results in order."""
     listener = _listener.get()
     results: list[T] = []
-    with reporting(None):
-        parallel = Parallel(n_jobs, prefer="threads", return_as="generator", mmap_mode="c")
-        for result in parallel(delayed(task)() for task in tasks):
+    with reporting(None), _native("blas").limit(limits=1):
+        parallel = Parallel(
+            n_jobs, verbose=verbose, prefer="threads", return_as="generator", mmap_mode="c"
+        )
+        for result in parallel(delayed(_alone)(task) for task in tasks):
             results.append(result)
             if listener:
                 listener(len(results) / len(tasks))
     return results
+
+
+def _alone(task: Callable[[], T]) -> T:
+    """Run without native threads: they would fight the other tasks, and vary the last bits."""
+    with _native("openmp").limit(limits=1), _native("blas").limit(limits=1):
+        return task()
+
+
+@cache
+def _native(api: str) -> Any:
+    return ThreadpoolController().select(user_api=api)

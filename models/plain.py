@@ -46,7 +46,11 @@ class Plain(BaseModel):
     @property
     def nbytes(self) -> int:
         """The memory held in arrays, with those derived on first use."""
-        return sum(array.nbytes for array in _arrays(self))
+        return sum(part.nbytes for part in self.parts() if isinstance(part, np.ndarray))
+
+    def parts(self) -> Iterator[object]:
+        """This object and everything inside it."""
+        return _parts(self)
 
 
 def _dump(value: Any) -> Any:
@@ -68,9 +72,8 @@ def _load(value: Any) -> Any:
     return value
 
 
-def _arrays(value: object) -> Iterator[np.ndarray[Any, Any]]:
-    if isinstance(value, np.ndarray):
-        yield value
-    elif isinstance(value, Plain | list | tuple):
-        for item in vars(value).values() if isinstance(value, Plain) else value:
-            yield from _arrays(item)
+def _parts(value: object) -> Iterator[object]:
+    yield value
+    if isinstance(value, Plain | list | tuple):
+        for item in list(vars(value).values()) if isinstance(value, Plain) else value:
+            yield from _parts(item)

@@ -2,7 +2,7 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
@@ -15,6 +15,7 @@ from models.plain import Plain
 
 Answer = dict[str, Array]
 
+ROUTES = ("selection", "vote", "neighbours")
 CHUNK_ROWS = 1024
 # Less work than this, in seconds, is done before another thread has woken up.
 WORTH_A_THREAD = 3e-4
@@ -59,24 +60,25 @@ class Predictor(Plain):
         """Answer any number of finite rows, in chunks spread over the cores."""
         if X.shape[1] != self.n_features:
             raise ValueError(f"X has {X.shape[1]} features, but {self.n_features} are expected")
-        rows = X.shape[0]
-        if rows <= 1 or rows * self.cost < WORTH_A_THREAD:
-            return self.answer(X, outputs)
-        cores, threads = _threads(os.getpid())
-        chunks = min(rows, cores * -(-rows // (cores * CHUNK_ROWS)))
-        size = -(-rows // chunks)
-        starts = range(0, rows, size)
-        parts = threads.map(lambda start: self.answer(X[start : start + size], outputs), starts)
-        whole: Answer = {}
-        for start, part in zip(starts, parts, strict=True):
-            for name, values in part.items():
-                if start == 0:
-                    whole[name] = np.empty((rows, *values.shape[1:]), values.dtype)
-                whole[name][start : start + size] = values
-        return whole
+        return in_chunks(lambda chunk: self.answer(chunk, outputs), X, self.cost)
 
 
-ROUTES = ("selection", "vote", "neighbours")
+def in_chunks(answer: Callable[[Matrix], Answer], X: Matrix, cost: float) -> Answer:
+    rows = len(X)
+    if rows <= 1 or rows * cost < WORTH_A_THREAD:
+        return answer(X)
+    cores, threads = _threads(os.getpid())
+    chunks = min(rows, cores * -(-rows // (cores * CHUNK_ROWS)))
+    size = -(-rows // chunks)
+    starts = range(0, rows, size)
+    parts = threads.map(lambda start: answer(X[start : start + size]), starts)
+    whole: Answer = {}
+    for start, part in zip(starts, parts, strict=True):
+        for name, values in part.items():
+            if start == 0:
+                whole[name] = np.empty((rows, *values.shape[1:]), values.dtype)
+            whole[name][start : start + size] = values
+    return whole
 
 
 @cache

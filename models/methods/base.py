@@ -1,47 +1,14 @@
 """What a method is to the service: declared, bounded parameters and a way to fit them."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-from models.arrays import Indices, Matrix, Vector
 from models.predictor import Predictor
+from models.training import Outline, Refusal, Spec, Training
 
-
-class Refusal(ValueError):
-    """The method cannot be fitted on this data. The message says why, and what to change."""
-
-
-@dataclass(frozen=True)
-class Outline:
-    """What is known of the data before it is encoded."""
-
-    class_counts: tuple[int, ...]
-    n_features: int
-    weighted: bool = False
-    dsel_rows: int | None = None
-
-    @property
-    def rows(self) -> int:
-        return sum(self.class_counts)
-
-
-@dataclass(frozen=True)
-class Training:
-    """Encoded rows. `y` holds class positions; a class may have no rows."""
-
-    X: Matrix
-    y: Indices
-    n_classes: int
-    weight: Vector | None = None
-    seed: int = 0
-    dsel: tuple[Matrix, Indices] | None = None
-
-
-class Spec(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+__all__ = ["Method", "Outline", "Refusal", "Training"]
 
 
 class Method(Spec):

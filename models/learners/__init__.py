@@ -1,0 +1,1 @@
+"""The base learners: how a request names them, and how they are fitted."""

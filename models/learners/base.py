@@ -1,0 +1,55 @@
+"""A learner as a request names it: a scikit-learn class and its bounded parameters."""
+
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import Field
+from sklearn.utils.validation import has_fit_parameter
+
+from models.training import Outline, Refusal, Spec
+
+Strength = Annotated[float, Field(ge=1e-9, le=1e9)]
+Share = Annotated[float, Field(gt=0, le=1)]
+Count = Annotated[int, Field(ge=1, le=10**9)]
+Iterations = Annotated[int, Field(ge=1, le=10_000)]
+
+MAX_BYTES = 4 << 30
+
+
+class Learner(Spec):
+    estimator: ClassVar[Any]
+
+    kind: str
+
+    @property
+    def takes_weights(self) -> bool:
+        return has_fit_parameter(self.estimator, "sample_weight")  # type: ignore[no-any-return]
+
+    def resolve(self, outline: Outline) -> Self:
+        """This learner with the defaults that suit the data, or a `Refusal`."""
+        if outline.weighted and not self.takes_weights:
+            raise Refusal(f"{self.kind} cannot use weights. Drop them, or choose another learner.")
+        return self
+
+    def size(self, outline: Outline) -> float:
+        """Rough bytes of one fitted copy of a resolved learner."""
+        return 8.0 * outline.n_features * len(outline.class_counts)
+
+    def parameters(self) -> dict[str, Any]:
+        """The keyword arguments of `estimator`."""
+        return {name: value for name, value in self if name not in ("kind", "count")}
+
+    def build(self, seed: int) -> Any:
+        """The unfitted scikit-learn classifier."""
+        estimator = self.estimator(**self.parameters())
+        if hasattr(estimator, "random_state"):
+            estimator.set_params(random_state=seed)
+        return estimator
+
+
+def check_size(size: float) -> None:
+    if size > MAX_BYTES:
+        raise Refusal(
+            f"The model would take about {size / 2**30:.0f} GiB; the limit is {MAX_BYTES >> 30}. "
+            "Ask for fewer or smaller learners: lower count, n_estimators or max_iter, or set "
+            "max_depth or min_samples_leaf."
+        )

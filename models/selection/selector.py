@@ -1,0 +1,101 @@
+"""A fitted selection model: region, competence, pruning, hardness, selection, answer."""
+
+from abc import abstractmethod
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+from pydantic import Field
+
+from models.arrays import Matrix
+from models.frozen import Block
+from models.frozen.voters import class_shares
+from models.kernels.selection import frienemies, vote
+from models.plain import Plain
+from models.predictor import ROUTES, Answer, Predictor
+from models.selection.dsel import Dsel
+from models.selection.query import Query
+from models.selection.rules import Rule
+
+_NEEDS_SELECTION = frozenset({"probabilities", "competences", "selected", "route"})
+
+
+class Measure(Plain):
+    @abstractmethod
+    def __call__(self, query: Query) -> Matrix:
+        """Rows x members: how competent each member is for each row."""
+
+
+class Selector(Predictor):
+    form = "selector"
+
+    pool: Block
+    dsel: Dsel
+    measure: Measure
+    rule: Rule
+    k: int = Field(ge=1)
+    safe_k: int = Field(ge=1)
+    prune: bool
+    hardness: float = Field(ge=0, le=1)  # the neighbours answer rows that are easier than this
+
+    def is_sound(self) -> bool:
+        dsel = self.dsel
+        seen = dsel.points.n_features, dsel.codes.shape[1], dsel.profiles.shape[1]
+        return (
+            self.pool.shape == seen
+            and seen[::2] == (self.n_features, self.n_classes)
+            and self.n_classes < 2**15
+            and max(self.k, self.safe_k) <= len(dsel)
+        )
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return (
+            *("probabilities", "competences", "selected", "route"),
+            *("member_labels", "neighbours", "distances"),
+        )
+
+    @cached_property
+    def cost(self) -> float:
+        return self.pool.cost + self.dsel.points.cost + self.pool.shape.members * self.k * 2e-9
+
+    def query(self, X: Matrix) -> Query:
+        return Query(X, self.pool, self.dsel, self.k, self.safe_k)
+
+    def answer(self, X: Matrix, outputs: Collection[str]) -> Answer:
+        return self.respond(self.query(X), outputs)
+
+    def respond(self, query: Query, outputs: Collection[str]) -> Answer:
+        answer = {} if _NEEDS_SELECTION.isdisjoint(outputs) else self._select(query, outputs)
+        if "member_labels" in outputs:
+            answer["member_labels"] = query.labels
+        if "neighbours" in outputs:
+            answer["neighbours"] = self.dsel.rows[query.region]
+        if "distances" in outputs:
+            answer["distances"] = query.distances
+        return {name: answer[name] for name in outputs}
+
+    def _select(self, query: Query, outputs: Collection[str]) -> Answer:
+        competences = self.measure(query)
+        if self.prune:
+            allowed = frienemies(query.safe_region, self.dsel.classes, self.dsel.correct)
+            competences = np.where(allowed, competences, 0)
+        else:
+            allowed = np.ones(competences.shape, bool)
+        selected = self.rule(competences, allowed)
+        answer = {"competences": competences, "selected": selected}
+        if "probabilities" in outputs:
+            answer["probabilities"] = vote(selected, query.probabilities, query.labels)
+        if self.hardness:
+            shares = class_shares(self.dsel.classes[query.safe_region], self.n_classes)
+            outside = np.rint((1 - shares.max(axis=1)) * self.safe_k)
+            easy = outside / self.safe_k < self.hardness
+            selected[easy] = False
+            if "probabilities" in outputs:
+                answer["probabilities"][easy] = shares[easy]
+        if "route" in outputs:
+            answer["route"] = _ROUTE_BY_MEMBERS.take(selected.sum(axis=1), mode="clip")
+        return answer
+
+
+_ROUTE_BY_MEMBERS = np.array([ROUTES.index(name) for name in ("neighbours", "selection", "vote")])
