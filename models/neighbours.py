@@ -39,7 +39,7 @@ class Points(Plain):
         """Positions and distances, rows x k, nearest first; ties go to the lower position."""
         if not 0 < k <= len(self.points) or X.shape[1] != self.points.shape[1]:
             raise ValueError(f"Cannot find {k} neighbours of {X.shape} in {self.points.shape}")
-        return search(X, k, self.points, *self._index, self.manhattan)
+        return search(X, k, self.points, *self._index)
 
     @cached_property
     def _index(self) -> tuple[Any, ...]:
@@ -62,7 +62,7 @@ class Points(Plain):
         scale = 1 / max(float(np.abs(boxes[1] - centre).max()), 1e-30)
         packed = _aligned((panels, self.n_features + 1, PANEL))
         pack(points, order, centre, scale, self.manhattan, packed)
-        return order, packed, starts, boxes, axes, centre, scale
+        return order, packed, starts, boxes, axes, centre, scale, self.manhattan
 
 
 def _split(points: Matrix, edges: Indices) -> tuple[Indices, Indices]:
