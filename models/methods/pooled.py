@@ -73,13 +73,16 @@ class Pooled(Method):
         check_size(opinions + sum(entry.count * entry.size(outline) for entry in pool))
         return self.model_copy(update={"pool": pool, "dsel": dsel})
 
-    def fit(self, training: Training) -> Predictor:
+    def members(self, seed: int) -> list[Recipe]:
         entries = [entry for entry in self.pool for _ in range(entry.count)]
-        seeds = np.random.default_rng(training.seed).integers(2**30, size=len(entries)).tolist()
-        members = [
-            Recipe(entry.build(seed), seed if entry.count > 1 else None, entry.takes_weights)
-            for entry, seed in zip(entries, seeds, strict=True)
+        seeds = np.random.default_rng(seed).integers(2**30, size=len(entries)).tolist()
+        return [
+            Recipe(entry.build(own), own if entry.count > 1 else None, entry.takes_weights)
+            for entry, own in zip(entries, seeds, strict=True)
         ]
+
+    def fit(self, training: Training) -> Predictor:
+        members = self.members(training.seed)
         if self.dsel == "out_of_fold":
             pool, dsel = out_of_fold(members, training)
         else:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from models.arrays import Cube, Indices, Matrix
+from models.arrays import Cube, Indices, Matrix, Vector
 from models.folds import stratified_folds, stratified_share
 from models.frozen import Block, pool_of
 from models.learners.fitting import fit_frozen, weights_of
@@ -30,6 +30,10 @@ class Recipe:
     takes_weights: bool = True
 
     def __call__(self, training: Training, rows: Indices) -> Block:
+        return fit_frozen(self.learner, *self.sample(training, rows), training.n_classes)
+
+    def sample(self, training: Training, rows: Indices) -> tuple[Matrix, Indices, Vector | None]:
+        """The features, classes and weights that this member learns from."""
         weight = weights_of(training.weight, rows)
         if self.bootstrap is not None:
             drawn = np.random.default_rng(self.bootstrap).integers(len(rows), size=len(rows))
@@ -37,8 +41,7 @@ class Recipe:
                 drawn, times = np.unique(drawn, return_counts=True)
                 weight = times * (1.0 if weight is None else weight[drawn])
             rows = rows[drawn]
-        X, y = training.X[rows], training.y[rows]
-        return fit_frozen(self.learner, X, y, weight, training.n_classes)
+        return training.X[rows], training.y[rows], weight
 
 
 Member = Callable[[Training, Indices], Block]
