@@ -1,0 +1,1 @@
+"""Ordsel beside its peers. Run `python -m benchmarks --help`."""
