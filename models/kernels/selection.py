@@ -1,4 +1,4 @@
-"""Pruning, choosing and voting, one row at a time."""
+"""Counting, pruning, choosing and voting, one row at a time."""
 
 import numpy as np
 
@@ -94,22 +94,104 @@ def all_unless_one(candidates: Mask, allowed: Mask) -> Mask:
 
 
 @kernel
-def vote(selected: Mask, probabilities: Cube, labels: LabelMatrix) -> Matrix:
-    """One member's own probabilities; for m members, (votes + mean probability) / (m + 1)."""
+def above(competences: Matrix, allowed: Mask, threshold: float) -> Mask:
+    """The allowed members whose competence exceeds the threshold, or all of them if none does."""
+    selected = np.empty_like(allowed)
+    for row in range(len(competences)):
+        found = False
+        for member in range(competences.shape[1]):
+            selected[row, member] = allowed[row, member] & (competences[row, member] > threshold)
+            found |= selected[row, member]
+        if not found:
+            for member in range(competences.shape[1]):
+                selected[row, member] = allowed[row, member]
+    return selected
+
+
+@kernel
+def highest(values: Matrix, allowed: Mask, count: int) -> Mask:
+    """The `count` allowed members with the highest values; ties go to the lowest index."""
+    rows, members = values.shape
+    selected = np.zeros_like(allowed)
+    own = np.empty(members)
+    for row in range(rows):
+        for member in range(members):
+            value = values[row, member] if values[row, member] > -1e308 else -1e308
+            own[member] = value if allowed[row, member] else -np.inf
+        # Counting those ahead has no branches, so it beats sorting at the sizes of pools.
+        for member in range(members):
+            if allowed[row, member]:
+                ahead, value = 0, own[member]
+                for other in range(members):
+                    ahead += (own[other] > value) | ((own[other] == value) & (other < member))
+                selected[row, member] = ahead < count
+    return selected
+
+
+@kernel
+def vote(
+    selected: Mask, competences: Matrix, probabilities: Cube, weighted: bool, soft: bool
+) -> Matrix:
+    """Soft: the voters' mean probability. Hard: (votes + g * that mean) / (all votes + g).
+
+    A voter weighs 1, or if `weighted` its competence. g is the mean weight, but at most the lead
+    of the most voted class, which therefore always wins. One voter gives its own probabilities.
+    """
     rows, members, classes = probabilities.shape
     out = np.zeros((rows, classes))
     votes = np.empty(classes)
     for row in range(rows):
-        m = 0
+        unit = 0.0
+        if weighted:
+            for member in range(members):
+                unit = max(unit, competences[row, member] if selected[row, member] else 0.0)
+        voters, total = 0, 0.0
         for c in range(classes):
             votes[c] = 0
         for member in range(members):
             if selected[row, member]:
-                m += 1
-                votes[np.uint16(labels[row, member])] += 1
+                weight = max(competences[row, member], 0.0) / unit if unit > 0 else 1.0
+                voters, total = voters + 1, total + weight
+                label, top = 0, -1.0
                 for c in range(classes):
-                    out[row, c] += probabilities[row, member, c]
-        if m > 1:
-            for c in range(classes):
-                out[row, c] = (votes[c] + out[row, c] / m) / (m + 1)
+                    p = probabilities[row, member, c]
+                    out[row, c] += weight * p
+                    label, top = c if p > top else label, max(p, top)
+                votes[np.uint64(label)] += weight
+        g, most = total / voters, 0.0
+        for c in range(classes):
+            most = max(most, votes[c])
+        for c in range(classes):
+            g = min(g, most - votes[c]) if most - votes[c] > 1e-10 else g
+        for c in range(classes):
+            mean = out[row, c] / total
+            out[row, c] = mean if soft or voters == 1 else (votes[c] + g * mean) / (total + g)
+    return out
+
+
+@kernel
+def hits(region: IndexMatrix, correct: Mask) -> Matrix:
+    """On how many rows of the region each member is right."""
+    out = np.zeros((len(region), correct.shape[1]))
+    for row in range(len(region)):
+        for j in range(region.shape[1]):
+            neighbour = np.uint64(region[row, j])
+            for member in range(correct.shape[1]):
+                out[row, member] += correct[neighbour, member]
+    return out
+
+
+@kernel
+def weighted_accuracy(region: IndexMatrix, weights: Matrix, correct: Mask) -> Matrix:
+    """The share of the region's weight on which each member is right."""
+    out = np.zeros((len(region), correct.shape[1]))
+    for row in range(len(region)):
+        total = 0.0
+        for j in range(region.shape[1]):
+            neighbour, weight = np.uint64(region[row, j]), weights[row, j]
+            total += weight
+            for member in range(correct.shape[1]):
+                out[row, member] += weight * correct[neighbour, member]
+        for member in range(correct.shape[1]):
+            out[row, member] /= total
     return out

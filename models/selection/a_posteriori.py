@@ -1,18 +1,17 @@
 """A Posteriori selection (Giacinto and Roli, 1999)."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import Field
 
-from models.arrays import Array, CodeMatrix, IndexMatrix, Indices, LabelMatrix, Matrix
+from models.arrays import CodeMatrix, IndexMatrix, Indices, LabelMatrix, Matrix
 from models.kernels import kernel
 from models.selection.dsel import Dsel
-from models.selection.estimator import DynamicSelection
+from models.selection.estimator import BestMember, SelectionMethod
 from models.selection.query import Query
-from models.selection.rules import Fallback, MostCompetent, Scheme
 from models.selection.selector import Measure
-from models.validation import as_matrix, check_fitted
 
 Formula = Literal["giacinto", "kuncheva"]
 
@@ -67,39 +66,12 @@ class Posterior(Measure):
 
 
 @dataclass(eq=False, repr=False)
-class APosteriori(DynamicSelection):
-    """Trusts the member whose probability for its own answer was best placed nearby.
+class APosteriori(BestMember):
+    """Selects the member whose probability for its own answer was best placed nearby."""
 
-    - `selection_method`: "best"; "random" or "all" among those tied for best; or "diff", the best
-      only if it leads by more than `diff_thresh`, and otherwise `diff_fallback`: the pool's
-      "vote", or a "random" member within the threshold.
-    - `formula`: "giacinto" as in the paper, or "kuncheva" as in DESlib.
-    """
-
-    selection_method: Scheme = "diff"
-    diff_thresh: float = 0.1
-    diff_fallback: Fallback = "vote"
-    formula: Formula = "giacinto"
+    selection_method: SelectionMethod = "diff"
+    formula: Annotated[Formula, Field(description="The paper's divisor, or DESlib's.")] = "giacinto"
     random_state: Any = None
-
-    def select(self, competences: Any) -> Array:
-        """A member's index for each row, or for "all" a boolean matrix.
-
-        Under "diff" it draws among those within the threshold; only `predict` lets the pool vote.
-        """
-        check_fitted(self)
-        competences = as_matrix(np.atleast_2d(competences))
-        rule = self.model_.rule.model_copy(update={"diff_fallback": "random"})
-        selected = rule(competences, np.ones(competences.shape, bool))
-        return selected if self.selection_method == "all" else selected.argmax(axis=1)
 
     def _measure(self, dsel: Dsel) -> Measure:
         return Posterior(formula=self.formula)
-
-    def _rule(self, seed: int) -> MostCompetent:
-        return MostCompetent(
-            selection_method=self.selection_method,
-            diff_thresh=self.diff_thresh,
-            diff_fallback=self.diff_fallback,
-            seed=seed,
-        )

@@ -44,10 +44,19 @@ class Dsel(Plain):
             len(self.points) == len(self.classes) == len(self.rows) == len(self.codes)
             and within(self.classes, self.profiles.shape[1])
             and within(self.codes, len(self.profiles))
+            and bool(np.isfinite(self.profiles).all())
         )
 
     def __len__(self) -> int:
         return len(self.classes)
+
+    @property
+    def n_members(self) -> int:
+        return int(self.codes.shape[1])
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.profiles.shape[1])
 
     @property
     def probabilities(self) -> Cube:

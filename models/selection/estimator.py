@@ -1,28 +1,42 @@
 """What the dynamic-selection estimators share."""
 
-from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils import check_random_state
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
+from pydantic import Field
 
 from models.arrays import Array, Matrix
 from models.frozen import Block
-from models.learners.catalogue import default_pool
 from models.ordinal.order import positions_in
+from models.predictor import Answer, in_chunks
+from models.selection.base import PoolEstimator
 from models.selection.dsel import Dsel
-from models.selection.given import freeze_pool, is_fitted, members_of
-from models.selection.pools import Recipe, opinions, out_of_fold
-from models.selection.rules import Rule
-from models.selection.selector import Measure, Selector
-from models.training import Outline, Refusal, Training
-from models.validation import as_matrix, query_matrix
+from models.selection.rules import Fallback, MostCompetent, Rule, Scheme
+from models.selection.search import Metric, Space
+from models.selection.selector import Measure, Mode, Selector, Voting
+from models.training import Refusal
+from models.validation import as_matrix, check_fitted, query_matrix
+
+Share = Annotated[float, Field(gt=0, le=1)]
+SelectionMode = Annotated[
+    Mode,
+    Field(
+        description="Who votes: the selected members equally, the whole pool weighted by "
+        "competence, or (hybrid) the selected members weighted by competence."
+    ),
+]
+VotingRule = Annotated[Voting, Field(description="Count the labels, or average the probabilities.")]
+SelectionMethod = Annotated[
+    Scheme,
+    Field(
+        description="The best member; a random one or all of those tied for best; or (diff) the "
+        "best only if it leads by more than diff_thresh."
+    ),
+]
+Formula = Annotated[
+    Literal["paper", "deslib"], Field(description="Which to follow where the two differ.")
+]
 
 
 def check_region(dsel_rows: int, **sizes: int | None) -> None:
@@ -35,93 +49,129 @@ def check_region(dsel_rows: int, **sizes: int | None) -> None:
 
 
 @dataclass(eq=False, repr=False)
-class DynamicSelection(ClassifierMixin, BaseEstimator):
-    """Given a fitted pool, `fit` takes the selection set (DSEL).
+class DynamicSelection(PoolEstimator):
+    """A competence measure and a selection rule over the region around each row."""
 
-    Given unfitted classifiers or none, it fits them or the default pool on all rows, and takes
-    their out-of-fold predictions for the DSEL.
+    k: Annotated[int, Field(ge=1, description="The size of the region of competence.")] = 7
+    DFP: Annotated[bool, Field(description="Frienemy pruning.")] = False
+    with_IH: Annotated[bool, Field(description="Let the neighbours answer easy rows.")] = False
+    safe_k: Annotated[
+        int | None, Field(ge=1, description="The region of pruning and hardness. Default: k.")
+    ] = None
+    IH_rate: Annotated[
+        float, Field(ge=0, le=1, description="Rows less hard than this are easy.")
+    ] = 0.3
+    _: KW_ONLY
+    mode: SelectionMode = "selection"
+    voting: VotingRule = "hard"
+    knne: Annotated[bool, Field(description="Give each class an equal part of a region.")] = False
+    knn_metric: Annotated[
+        Literal[Metric, "minkowski"], Field(description="The distance; minkowski is euclidean.")
+    ] = "euclidean"
 
-    - `k`: the size of the region of competence.
-    - `DFP`: frienemy pruning, over the `safe_k` nearest rows (default `k`).
-    - `with_IH`: the `safe_k` nearest rows answer when their hardness is below `IH_rate`.
-    """
+    def _measure(self, dsel: Dsel) -> Measure:
+        raise NotImplementedError
 
-    pool_classifiers: Any = None
-    k: int = 7
-    DFP: bool = False
-    with_IH: bool = False
-    safe_k: int | None = None
-    IH_rate: float = 0.3
+    def _rule(self, seed: int) -> Rule:
+        raise NotImplementedError
 
-    @abstractmethod
-    def _measure(self, dsel: Dsel) -> Measure: ...
+    def _parts(self, dsel: Dsel, space: Space, seed: int) -> tuple[Measure, Rule]:
+        """A method defines the two above, or this one if they need more to go on."""
+        return self._measure(dsel), self._rule(seed)
 
-    @abstractmethod
-    def _rule(self, seed: int) -> Rule: ...
+    def _region_size(self, dsel: Dsel) -> int:
+        return self.k
 
-    def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y)
-        check_classification_targets(y)
-        X = as_matrix(X).copy()
-        check_region(len(X), k=self.k, safe_k=self.safe_k)
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        if self.pool_classifiers is not None and is_fitted(self.pool_classifiers):
-            pool, self.classes_ = freeze_pool(self.pool_classifiers, X, y)
-            positions = positions_in(self.classes_, y)
-            dsel = Dsel.of(X, positions, np.arange(len(X)), opinions(pool, X))
-        else:
-            self.classes_, positions = np.unique(y, return_inverse=True)
-            training = Training(X, positions, len(self.classes_), seed=seed)
-            pool, dsel = out_of_fold(self._recipes(training), training)
-        self.n_classifiers_ = pool.shape.members
-        self.model_ = self.assemble(pool, dsel, seed)
-        return self
+    def check_dsel(self, rows: int) -> None:
+        check_region(rows, k=self.k, safe_k=self.safe_k)
 
     def assemble(self, pool: Block, dsel: Dsel, seed: int) -> Selector:
-        """This method over a frozen pool and its DSEL."""
-        check_region(len(dsel), k=self.k, safe_k=self.safe_k)
+        self.check_dsel(len(dsel))
+        metric: Metric = "euclidean" if self.knn_metric == "minkowski" else self.knn_metric
+        space = Space.of(dsel.points.points, metric, self.knne)
+        measure, rule = self._parts(dsel, space, seed)
+        k = self._region_size(dsel)
         return Selector(
             n_features=pool.shape.features,
             n_classes=pool.shape.width,
             pool=pool,
             dsel=dsel,
-            measure=self._measure(dsel),
-            rule=self._rule(seed),
-            k=self.k,
-            safe_k=self.k if self.safe_k is None else self.safe_k,
+            measure=measure,
+            rule=rule,
+            k=k,
+            safe_k=k if self.safe_k is None else self.safe_k,
             prune=self.DFP,
             hardness=self.IH_rate if self.with_IH else 0,
+            mode=self.mode,
+            voting=self.voting,
+            space=space,
         )
-
-    def predict_proba(self, X: Any) -> Matrix:
-        """Rows x `classes_`."""
-        X = query_matrix(self, X)
-        return self.model_.predict(X)["probabilities"]
-
-    def predict(self, X: Any) -> Array:
-        """The most probable class of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
 
     def estimate_competence(self, query: Any, predictions: Any = None) -> Matrix:
         """Rows x members, before pruning. `predictions` are the members' labels, if known."""
-        X = query_matrix(self, query)
-        asked = self.model_.query(X)
+        X, labels = query_matrix(self, query), None
         if predictions is not None:
-            labels = np.atleast_2d(predictions)
-            if labels.shape != (len(X), self.n_classifiers_):
+            given = np.atleast_2d(predictions)
+            if given.shape != (len(X), self.n_classifiers_):
                 raise ValueError("predictions needs one label for each row and member")
-            positions = positions_in(self.classes_, labels.ravel())
-            asked.labels = positions.reshape(labels.shape).astype(np.int16)
-        return self.model_.measure(asked)
+            positions = positions_in(self.classes_, given.ravel())
+            labels = positions.reshape(given.shape).astype(np.int16)
 
-    def _recipes(self, training: Training) -> list[Recipe]:
-        if self.pool_classifiers is not None:
-            return [Recipe(member) for member in members_of(self.pool_classifiers)]
-        outline = Outline(tuple(np.bincount(training.y).tolist()), training.X.shape[1])
-        learners = (spec.resolve(outline).build(training.seed) for spec in default_pool(outline))
-        return [Recipe(make_pipeline(StandardScaler(), learner)) for learner in learners]
+        def measured(rows: Array) -> Answer:
+            asked = self.model_.query(X[rows])
+            if labels is not None:
+                asked.labels = labels[rows]
+            return {"competences": self.model_.measure(asked)}
 
-    def __sklearn_clone__(self) -> Self:
-        """Shares the pool, which `clone` would otherwise reset. Fitting never changes it."""
-        return type(self)(**self.get_params(deep=False))
+        return in_chunks(measured, np.arange(len(X)), self.model_.cost)["competences"]
+
+    def select(self, competences: Any) -> Array:
+        """Rows x members: whom the rule selects, from the competences alone."""
+        check_fitted(self)
+        return _selected(self.model_.rule, competences)
+
+
+def _selected(rule: Rule, competences: Any) -> Array:
+    competences = as_matrix(np.atleast_2d(competences))
+    if competences.ndim != 2 or not competences.size or not np.isfinite(competences).all():
+        raise ValueError("competences needs a finite number for each row and member")
+    return rule(competences, np.ones(competences.shape, bool))
+
+
+@dataclass(eq=False, repr=False)
+class BestMember(DynamicSelection):
+    """The methods that look for the one most competent member."""
+
+    selection_method: SelectionMethod = "best"
+    diff_thresh: Annotated[float, Field(ge=0, le=1, description="The lead that diff asks for.")] = (
+        0.1
+    )
+    diff_fallback: Annotated[
+        Fallback,
+        Field(description="Without such a lead: the pool's vote, or a random member within it."),
+    ] = "vote"
+
+    def select(self, competences: Any) -> Array:
+        """A member's index for each row, or for "all" a boolean matrix.
+
+        Under "diff" it draws among those within the threshold; only `predict` lets the pool vote.
+        """
+        check_fitted(self)
+        rule = self.model_.rule.model_copy(update={"diff_fallback": "random"})
+        selected = _selected(rule, competences)
+        return selected if self.selection_method == "all" else selected.argmax(axis=1)
+
+    def _rule(self, seed: int) -> Rule:
+        return MostCompetent(
+            selection_method=self.selection_method,
+            diff_thresh=self.diff_thresh,
+            diff_fallback=self.diff_fallback,
+            seed=seed,
+        )
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Seeded:
+    """Apart from the other parameters, because `APosteriori` takes it by position."""
+
+    random_state: Any = None

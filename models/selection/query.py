@@ -1,34 +1,25 @@
 """Rows being answered, with everything about them computed at most once and only on demand."""
 
-from collections.abc import Callable
-from typing import Any, Generic, TypeVar
-
 import numpy as np
 
 from models.arrays import Cube, IndexMatrix, LabelMatrix, Matrix
 from models.frozen import Block
 from models.kernels.selection import most_probable
 from models.selection.dsel import Dsel
+from models.selection.lazy import lazy
+from models.selection.search import Search, Space
 
-T = TypeVar("T")
-
-
-class lazy(Generic[T]):
-    """`functools.cached_property`, which in Python 3.11 makes all threads share one lock."""
-
-    def __init__(self, compute: Callable[[Any], T]) -> None:
-        self.compute = compute
-
-    def __get__(self, instance: object, _: type) -> T:
-        value = vars(instance)[self.compute.__name__] = self.compute(instance)
-        return value
+__all__ = ["Query", "lazy"]
 
 
 class Query:
     """A caller that already knows one of the lazy values may assign it."""
 
-    def __init__(self, X: Matrix, pool: Block, dsel: Dsel, k: int, safe_k: int) -> None:
+    def __init__(
+        self, X: Matrix, pool: Block, dsel: Dsel, k: int, safe_k: int, search: Search | None = None
+    ) -> None:
         self.X, self.pool, self.dsel, self.k, self.safe_k = X, pool, dsel, k, safe_k
+        self.search = search or Search(dsel, Space())
 
     @lazy
     def probabilities(self) -> Cube:
@@ -42,18 +33,30 @@ class Query:
 
     @lazy
     def nearest(self) -> tuple[IndexMatrix, Matrix]:
-        return self.dsel.points.nearest(self.X, max(self.k, self.safe_k))
+        """The nearest rows of any class, enough for both `k` and `safe_k`."""
+        return self.search.nearest(self.X, max(self.k, self.safe_k))
+
+    @lazy
+    def neighbours(self) -> tuple[IndexMatrix, Matrix]:
+        return self.search.region(self.X, self.k) if self.search.balanced else self.nearest
 
     @lazy
     def region(self) -> IndexMatrix:
         """Rows x k positions in the DSEL, nearest first."""
-        return np.ascontiguousarray(self.nearest[0][:, : self.k])
+        return np.ascontiguousarray(self.neighbours[0][:, : self.k])
 
     @lazy
     def distances(self) -> Matrix:
-        return np.ascontiguousarray(self.nearest[1][:, : self.k])
+        return np.ascontiguousarray(self.neighbours[1][:, : self.k])
+
+    @lazy
+    def closest(self) -> IndexMatrix:
+        """The rows that hardness looks at. Never balanced, or every row would be hard."""
+        return np.ascontiguousarray(self.nearest[0][:, : self.safe_k])
 
     @lazy
     def safe_region(self) -> IndexMatrix:
-        """The rows that pruning and hardness look at."""
-        return np.ascontiguousarray(self.nearest[0][:, : self.safe_k])
+        """The rows that pruning looks at."""
+        if not self.search.balanced:
+            return self.closest
+        return self.region if self.safe_k == self.k else self.search.region(self.X, self.safe_k)[0]

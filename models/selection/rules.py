@@ -6,8 +6,10 @@ from typing import Literal
 from pydantic import Field
 
 from models.arrays import Mask, Matrix
-from models.kernels.selection import all_unless_one, near_best, pick_one
+from models.kernels.selection import above, all_unless_one, highest, near_best, pick_one
 from models.plain import Plain
+from models.selection.dsel import Dsel
+from models.selection.query import Query
 
 Scheme = Literal["best", "random", "all", "diff"]
 Fallback = Literal["vote", "random"]
@@ -17,6 +19,14 @@ class Rule(Plain):
     @abstractmethod
     def __call__(self, competences: Matrix, allowed: Mask) -> Mask:
         """Rows x members: at least one member in each row, and only allowed ones."""
+
+    def choose(self, query: Query, competences: Matrix, allowed: Mask) -> Mask:
+        """The same, for a rule that also looks at the rows."""
+        return self(competences, allowed)
+
+    def suits(self, dsel: Dsel) -> bool:
+        """Whether this rule's own arrays agree with the DSEL."""
+        return True
 
 
 class MostCompetent(Rule):
@@ -37,3 +47,27 @@ class MostCompetent(Rule):
         if scheme == "diff" and self.diff_fallback == "vote":
             return all_unless_one(near, allowed)
         return pick_one(near, competences, -1 if scheme == "best" else self.seed)
+
+
+class Above(Rule):
+    """The members that are more competent than a threshold, or all if none is."""
+
+    form = "above"
+
+    threshold: float
+
+    def __call__(self, competences: Matrix, allowed: Mask) -> Mask:
+        return above(competences, allowed, self.threshold)
+
+
+class Top(Rule):
+    """The most competent share of the pool."""
+
+    form = "top"
+
+    share: float = Field(gt=0, le=1)
+
+    def __call__(self, competences: Matrix, allowed: Mask) -> Mask:
+        # In floating point 0.29 * 100 is below 29.
+        count = int(round(self.share * competences.shape[1], 9))
+        return highest(competences, allowed, max(count, 1))
