@@ -1,16 +1,42 @@
 """The methods over a pool, as a request names them. Each spec is made from its estimator."""
 
 from dataclasses import fields
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import Field, create_model
 
 from models.frozen import Block
+from models.learners.base import check_size
+from models.learners.catalogue import AnyLearner
 from models.methods.base import Method
 from models.methods.pooled import Pooled
 from models.predictor import Predictor
-from models.selection import a_posteriori, des_p, knora_u, ola
+from models.selection.a_posteriori import APosteriori
+from models.selection.a_priori import APriori
+from models.selection.des_clustering import DESClustering
+from models.selection.des_kl import DESKL
+from models.selection.des_knn import DESKNN
+from models.selection.des_mi import DESMI
+from models.selection.des_p import DESP
 from models.selection.dsel import Dsel
+from models.selection.exponential import Exponential
+from models.selection.knop import KNOP
+from models.selection.knora_e import KNORAE
+from models.selection.knora_u import KNORAU
+from models.selection.lca import LCA
+from models.selection.logarithmic import Logarithmic
+from models.selection.mcb import MCB
+from models.selection.meta_des import METADES
+from models.selection.minimum_difference import MinimumDifference
+from models.selection.mla import MLA
+from models.selection.ola import OLA
+from models.selection.pools import DSEL_ROWS
+from models.selection.rank import Rank
+from models.selection.rrc import RRC
+from models.selection.single_best import SingleBest
+from models.selection.stacked import StackedClassifier
+from models.selection.static_selection import StaticSelection
+from models.training import Outline
 
 MAX_COUNT = 1000
 
@@ -32,17 +58,41 @@ class Estimated(Pooled):
         return self.estimator(**{names[name]: value for name, value in self if name in names})
 
 
-def spec_of(estimator: Any, kind: str | None = None) -> Any:
+class WithMetaClassifier(Estimated):
+    meta_classifier: AnyLearner | None = Field(
+        None, description="Default: naive Bayes for meta_des, logistic regression for stacked."
+    )
+
+    def resolve(self, outline: Outline) -> Self:
+        resolved = super().resolve(outline)
+        if self.meta_classifier is None:
+            return resolved
+        rows = outline.dsel_rows or min(outline.rows, DSEL_ROWS)
+        counts = tuple(-(-count * rows // outline.rows) for count in outline.class_counts)
+        members = sum(entry.count for entry in resolved.pool)
+        meta = super().build(0).meta_outline(Outline(counts, outline.n_features), members)
+        learner = self.meta_classifier.resolve(meta)
+        check_size(learner.size(meta))
+        return resolved.model_copy(update={"meta_classifier": learner})
+
+    def build(self, seed: int) -> Any:
+        estimator = super().build(seed)
+        estimator.meta_classifier = self.meta_classifier and self.meta_classifier.build(seed)
+        return estimator
+
+
+def spec_of(estimator: Any, kind: str) -> Any:
     """The spec of a `PoolEstimator`. A request's whole numbers are at most `MAX_COUNT`."""
-    declared: dict[str, Any] = {"kind": (Literal[kind], kind)} if kind else {}
+    declared: dict[str, Any] = {"kind": (Literal[kind], kind)}
     for field in fields(estimator):
         if field.type is not Any:
             whole = get_args(field.type)[:1] in [(int,), (int | None,)]
             bounded = Annotated[field.type, Field(le=MAX_COUNT)] if whole else field.type
             declared[field.name.lower()] = (bounded, field.default)
-    name = estimator.__name__
-    spec = create_model(
-        name, __base__=Estimated, __module__=__name__, __doc__=estimator.__doc__, **declared
+    name = f"{estimator.__name__}Method"
+    base = WithMetaClassifier if hasattr(estimator, "meta_outline") else Estimated
+    spec: Any = create_model(
+        name, __base__=base, __module__=__name__, __doc__=estimator.__doc__, **declared
     )
     spec.estimator = estimator
     globals()[name] = spec  # so that worker processes can unpickle it
@@ -50,10 +100,29 @@ def spec_of(estimator: Any, kind: str | None = None) -> Any:
 
 
 ESTIMATORS = {
-    "a_posteriori": a_posteriori.APosteriori,
-    "ola": ola.OLA,
-    "knora_u": knora_u.KNORAU,
-    "des_p": des_p.DESP,
+    "a_posteriori": APosteriori,
+    "a_priori": APriori,
+    "ola": OLA,
+    "lca": LCA,
+    "mla": MLA,
+    "mcb": MCB,
+    "rank": Rank,
+    "knora_e": KNORAE,
+    "knora_u": KNORAU,
+    "knop": KNOP,
+    "meta_des": METADES,
+    "des_p": DESP,
+    "des_knn": DESKNN,
+    "des_clustering": DESClustering,
+    "des_mi": DESMI,
+    "rrc": RRC,
+    "des_kl": DESKL,
+    "exponential": Exponential,
+    "logarithmic": Logarithmic,
+    "minimum_difference": MinimumDifference,
+    "single_best": SingleBest,
+    "static_selection": StaticSelection,
+    "stacked": StackedClassifier,
 }
 
 METHODS: list[type[Method]] = [spec_of(estimator, kind) for kind, estimator in ESTIMATORS.items()]

@@ -67,7 +67,8 @@ class PoolEstimator(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> Matrix:
         """Rows x `classes_`."""
         X = query_matrix(self, X)
-        return self.model_.predict(X)["probabilities"]
+        probabilities: Matrix = self.model_.predict(X)["probabilities"]
+        return probabilities
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each row."""
@@ -75,10 +76,10 @@ class PoolEstimator(ClassifierMixin, BaseEstimator):
         return np.asarray(self.classes_[best])
 
     def _check_parameters(self) -> None:
-        for name, adapter in _adapters(type(self)).items():
-            value = getattr(self, name)
+        for field in fields(self):
+            name, value = field.name, getattr(self, field.name)
             try:
-                adapter.validate_python(
+                _adapter(field).validate_python(
                     value.item() if isinstance(value, np.generic) else value, strict=True
                 )
             except ValidationError as error:
@@ -97,5 +98,5 @@ class PoolEstimator(ClassifierMixin, BaseEstimator):
 
 
 @cache
-def _adapters(estimator: Any) -> dict[str, TypeAdapter[Any]]:
-    return {field.name: TypeAdapter(field.type) for field in fields(estimator)}
+def _adapter(field: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(field.type)

@@ -64,6 +64,10 @@ class Dsel(Plain):
         return np.asarray(self.profiles[self.codes])
 
     @cached_property
+    def class_sizes(self) -> Indices:
+        return np.bincount(self.classes, minlength=self.n_classes)
+
+    @cached_property
     def labels(self) -> LabelMatrix:
         """Rows x members."""
         return np.asarray(most_probable(self.profiles[:, None])[:, 0][self.codes])

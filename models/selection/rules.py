@@ -28,6 +28,10 @@ class Rule(Plain):
         """Whether this rule's own arrays agree with the DSEL."""
         return True
 
+    def cost(self, dsel: Dsel, k: int) -> float:
+        """Rough seconds per row, beyond one pass over the members."""
+        return 0.0
+
 
 class MostCompetent(Rule):
     """A "random" draw is a hash of the row's competences and the seed, so it repeats."""
@@ -71,3 +75,6 @@ class Top(Rule):
         # In floating point 0.29 * 100 is below 29.
         count = int(round(self.share * competences.shape[1], 9))
         return highest(competences, allowed, max(count, 1))
+
+    def cost(self, dsel: Dsel, k: int) -> float:
+        return dsel.n_members**2 * 3e-10

@@ -61,7 +61,9 @@ def _directions(X: Matrix) -> Matrix:
 def _whitening(X: Matrix) -> Block:
     """Maps to unit covariance. Directions that never vary, as among one-hot columns, drop out."""
     X = X.clip(-FAR, FAR)
-    scaler = Scaler(mean=X.mean(axis=0), scale=np.where(np.ptp(X, axis=0), X.std(axis=0), np.inf))
+    shifted = X - X[0]  # so that a constant column is exactly 0
+    spread = shifted.std(axis=0)
+    scaler = Scaler(mean=X[0] + shifted.mean(axis=0), scale=np.where(spread, spread, 1))
     standard = scaler(X)[:, 0]
     variances, axes = np.linalg.eigh(standard.T @ standard / max(len(X) - 1, 1))
     weights = axes / np.sqrt(np.where(variances > 1e-10, variances, np.inf))

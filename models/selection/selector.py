@@ -81,7 +81,8 @@ class Selector(Predictor):
     @cached_property
     def cost(self) -> float:
         region = self.dsel.points.cost + self.pool.shape.members * self.k * 2e-9
-        return self.pool.cost + region + self.measure.cost(self.dsel)
+        method = self.measure.cost(self.dsel) + self.rule.cost(self.dsel, self.k)
+        return self.pool.cost + region + method
 
     @cached_property
     def search(self) -> Search:
@@ -127,7 +128,7 @@ class Selector(Predictor):
             if "probabilities" in outputs:
                 answer["probabilities"][easy] = shares[easy]
         if "route" in outputs:
-            answer["route"] = ROUTE_BY_MEMBERS.take(selected.sum(axis=1), mode="clip")
+            answer["route"] = _ROUTE_BY_MEMBERS.take(selected.sum(axis=1), mode="clip")
         return answer
 
     def _voters(self, query: Query, competences: Matrix, allowed: Mask) -> Mask:
@@ -136,4 +137,4 @@ class Selector(Predictor):
         return allowed if self.mode == "selection" else above(competences, allowed, 0.0)
 
 
-ROUTE_BY_MEMBERS = np.array([ROUTES.index(name) for name in ("neighbours", "selection", "vote")])
+_ROUTE_BY_MEMBERS = np.array([ROUTES.index(name) for name in ("neighbours", "selection", "vote")])
