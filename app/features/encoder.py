@@ -1,0 +1,116 @@
+"""Rows to the matrix that models take. No row's encoding depends on the rest of its batch."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from app.errors import Invalid
+from app.features.assembly import Assembly
+from app.features.columns import Category, Quantity
+from app.features.plan import Plan
+from app.features.report import Report
+from app.features.rows import pick
+from app.tables.spelling import find_columns
+from app.tables.values import map_distinct
+from models.arrays import Array, Matrix
+from models.plain import Plain
+
+
+class Encoded(NamedTuple):
+    X: Matrix
+    warnings: list[str]
+
+
+class Encoder(Plain):
+    """`X` has a column for each number and date, then a block of 0/1 columns for each category."""
+
+    form: ClassVar[str] = "encoder"
+
+    columns: list[Quantity | Category]
+    missing: list[str]  # the markers that the training upload was given
+
+    @classmethod
+    def fit(cls, frame: pl.DataFrame, plan: Plan, scale: bool) -> Self:
+        columns = [
+            Quantity.fit(frame[column.name], column, scale)
+            if column.type in ("number", "date")
+            else Category.fit(frame[column.name], column)
+            for column in plan.columns
+        ]
+        return cls(columns=columns, missing=plan.missing)
+
+    def is_sound(self) -> bool:
+        return 0 < len(self.columns) == len({column.name for column in self.columns})
+
+    @cached_property
+    def features(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def types(self) -> list[str]:
+        return [column.type for column in self.columns]
+
+    @property
+    def width(self) -> int:
+        return self._assembly.width
+
+    @property
+    def spans(self) -> list[slice]:
+        """The columns of `X` that come from each feature."""
+        assembly = self._assembly
+        spans = {name: slice(j, j + 1) for j, name in enumerate(assembly.quantity_names)}
+        for column, start in zip(assembly.categories, assembly.starts.tolist(), strict=True):
+            spans[column.name] = slice(start, start + len(column.levels))
+        return [spans[name] for name in self.features]
+
+    def from_rows(self, rows: Sequence[Any], columns: Sequence[str] | None = None) -> Encoded:
+        """Encode JSON rows: objects, or lists in the order of `columns` or else of `features`."""
+        assembly, report = self._assembly, Report()
+        names = assembly.names if columns is None else tuple(columns)
+        values = assembly.values(pick(rows, names, assembly.quantity_names), len(rows), report)
+        codes = None
+        if assembly.categories:
+            codes = assembly.codes(pick(rows, names, assembly.category_names), report)
+        return Encoded(assembly.assemble(values, codes, report), report.warnings())
+
+    def from_frame(self, frame: pl.DataFrame) -> Encoded:
+        """Encode a table, whose columns may be text or have other types than in training."""
+        assembly, report = self._assembly, Report(frame)
+        names = dict(
+            zip(assembly.names, find_columns(assembly.names, frame.columns, "rows"), strict=True)
+        )
+        values = np.empty((frame.height, len(assembly.quantities)))
+        codes = np.empty((frame.height, len(assembly.categories)), np.int64)
+        for j, quantity in enumerate(assembly.quantities):
+            cells = frame[names[quantity.name]]
+            read = quantity.format.read_column(cells, partial(assembly.read, quantity, report))
+            if read.null_count() > cells.null_count():
+                i = (read.is_null() & cells.is_not_null()).arg_true()[0]
+                raise report.unreadable(i, quantity, cells[i])
+            values[:, j] = read.to_numpy() / quantity.step
+        for j, category in enumerate(assembly.categories):
+            cells = frame[names[category.name]]
+            cells = cells.fill_nan(None) if cells.dtype.is_float() else cells
+            code = partial(assembly.code, category, report)
+            codes[:, j] = map_distinct(cells.cast(pl.String), code, pl.Int64()).to_numpy()
+        return Encoded(assembly.assemble(values, codes, report), report.warnings())
+
+    def from_matrix(self, matrix: Array) -> Encoded:
+        """Encode numbers in the order of `features`. NaN is missing; a date is days since 1970."""
+        assembly, report = self._assembly, Report()
+        if matrix.ndim != 2 or matrix.shape[1] != len(self.columns):
+            raise Invalid(f"Expected rows of {len(self.columns)} values, not shape {matrix.shape}.")
+        values = matrix[:, assembly.is_quantity].astype(np.float64, order="C", copy=False)
+        cells = matrix[:, ~assembly.is_quantity].ravel().tolist()
+        codes = (
+            assembly.codes([None if math.isnan(c) else c for c in cells], report) if cells else None
+        )
+        return Encoded(assembly.assemble(values, codes, report), report.warnings())
+
+    @cached_property
+    def _assembly(self) -> Assembly:
+        return Assembly(self.columns, self.missing)

@@ -1,0 +1,25 @@
+"""Tables as JSON rows and as CSV."""
+
+from typing import IO, Any
+
+import polars as pl
+import polars.selectors as cs
+
+_FORMULA = r"^[\t\r]|^\s*[=+\-@＝＋－＠]"  # noqa: RUF001
+_HARMLESS = r"^([+-]+|[+-][\d.,]+([eE][+-]?\d+)?%?)$"
+
+
+def json_rows(frame: pl.DataFrame) -> list[dict[str, Any]]:
+    """Rows of JSON values, with dates in ISO 8601."""
+    return frame.with_columns(cs.temporal().dt.to_string("iso:strict")).to_dicts()
+
+
+def write_csv(frame: pl.DataFrame, file: IO[bytes], *, header: bool = True) -> None:
+    """Write `frame`, with an apostrophe before any text that a spreadsheet would run."""
+    if header:
+        names = pl.DataFrame([frame.columns], orient="row")
+        write_csv(names, file, header=False)
+    text = (cs.string(include_categorical=True) | cs.enum()).cast(pl.String)
+    runs = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
+    safe = pl.when(runs).then("'" + text).otherwise(text).name.keep()
+    frame.with_columns(safe).write_csv(file, include_header=False)
