@@ -9,7 +9,7 @@ from models.frozen import Block
 from models.learners.base import check_size
 from models.learners.catalogue import AnyLearner
 from models.methods.base import Method
-from models.methods.pooled import Pooled
+from models.methods.pooled import DselFraction, Pooled
 from models.predictor import Predictor
 from models.selection.a_posteriori import APosteriori
 from models.selection.a_priori import APriori
@@ -68,6 +68,8 @@ class WithMetaClassifier(Estimated):
         if self.meta_classifier is None:
             return resolved
         rows = outline.dsel_rows or min(outline.rows, DSEL_ROWS)
+        if isinstance(resolved.dsel, DselFraction):
+            rows = int(resolved.dsel.fraction * outline.rows)
         counts = tuple(-(-count * rows // outline.rows) for count in outline.class_counts)
         members = sum(entry.count for entry in resolved.pool)
         meta = super().build(0).meta_outline(Outline(counts, outline.n_features), members)
@@ -91,10 +93,10 @@ def spec_of(estimator: Any, kind: str) -> Any:
             declared[field.name.lower()] = (bounded, field.default)
     name = f"{estimator.__name__}Method"
     base = WithMetaClassifier if hasattr(estimator, "meta_outline") else Estimated
-    spec: Any = create_model(
+    spec = create_model(
         name, __base__=base, __module__=__name__, __doc__=estimator.__doc__, **declared
     )
-    spec.estimator = estimator
+    spec.estimator = estimator  # type: ignore[attr-defined]
     globals()[name] = spec  # so that worker processes can unpickle it
     return spec
 

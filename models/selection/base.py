@@ -56,6 +56,8 @@ class PoolEstimator(ClassifierMixin, BaseEstimator):
             pool, self.classes_ = freeze_pool(self.pool_classifiers, X, y)
             positions = positions_in(self.classes_, y)
             dsel = Dsel.of(X, positions, np.arange(len(X)), opinions(pool, X))
+        elif len(X) == 1:
+            raise ValueError("1 sample cannot both fit a pool and judge it. Give more rows.")
         else:
             self.classes_, positions = np.unique(y, return_inverse=True)
             training = Training(X, positions, len(self.classes_), seed=seed)

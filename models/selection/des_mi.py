@@ -59,7 +59,8 @@ class RarityAccuracy(Measure):
     def __call__(self, query: Query) -> Matrix:
         dsel = query.dsel
         weights = _weights(query.region, dsel.classes, dsel.class_sizes, self.alpha, self.local)
-        return weighted_accuracy(query.region, weights, dsel.correct)
+        # Rounded, so that the same weights summed in another order still tie.
+        return weighted_accuracy(query.region, weights, dsel.correct).round(14)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

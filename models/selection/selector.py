@@ -82,7 +82,8 @@ class Selector(Predictor):
     def cost(self) -> float:
         region = self.dsel.points.cost + self.pool.shape.members * self.k * 2e-9
         method = self.measure.cost(self.dsel) + self.rule.cost(self.dsel, self.k)
-        return self.pool.cost + region + method
+        whitening = self.space.whitening.cost if self.space.whitening else 0
+        return self.pool.cost + whitening + region + method
 
     @cached_property
     def search(self) -> Search:
