@@ -63,6 +63,8 @@ class Assembly:
     def values(self, cells: list[Any], height: int, report: Report) -> Matrix:
         """JSON cells, row after row, as numbers with NaN for the missing."""
         values = np.empty((height, len(self.quantities)))
+        if not cells:
+            return values
         layout = f"{len(cells)}d"  # struct fills an array several times faster than NumPy does
         with suppress(OverflowError, struct.error):
             if (
@@ -106,7 +108,7 @@ class Assembly:
         values -= self.centre
         values /= self.spread
         if codes is None or not self.categories:
-            return values if not self.categories else np.zeros((0, self.width))
+            return values
         X = np.zeros((len(values), self.width))
         X[:, : values.shape[1]] = values
         X[np.arange(len(X))[:, None], self.starts + np.maximum(codes, 0)] = codes != UNKNOWN

@@ -100,11 +100,13 @@ class Category(Plain):
         rank = pl.col("len").rank("ordinal", descending=True)
         kept = counts.filter((rank <= MOST_LEVELS) | pl.col("level").is_null())
         levels = kept["level"].to_list()
+        # R writes a missing category as NA, which stays a category but also takes the nulls.
+        blank = [levels.index(level) for level in (None, "NA", "N/A") if level in levels]
         return cls(
             name=column.name,
             type="boolean" if column.type == "boolean" else "category",
             levels=levels,
-            fill=levels.index(None) if None in levels else kept["len"].arg_max() or 0,
+            fill=blank[0] if blank else kept["len"].arg_max() or 0,
         )
 
     def is_sound(self) -> bool:

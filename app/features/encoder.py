@@ -105,10 +105,10 @@ class Encoder(Plain):
         if matrix.ndim != 2 or matrix.shape[1] != len(self.columns):
             raise Invalid(f"Expected rows of {len(self.columns)} values, not shape {matrix.shape}.")
         values = matrix[:, assembly.is_quantity].astype(np.float64, order="C", copy=False)
-        cells = matrix[:, ~assembly.is_quantity].ravel().tolist()
-        codes = (
-            assembly.codes([None if math.isnan(c) else c for c in cells], report) if cells else None
-        )
+        codes = None
+        if assembly.categories:
+            cells = matrix[:, ~assembly.is_quantity].ravel().tolist()
+            codes = assembly.codes([None if math.isnan(c) else c for c in cells], report)
         return Encoded(assembly.assemble(values, codes, report), report.warnings())
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from app.errors import Invalid, TooLarge
-from app.features.columns import Quantity
+from app.features.columns import Category, Quantity
 from app.features.encoder import Encoder
 from app.tables import ReadOptions, TableLimits, json_rows
 from app.tables.formats import open_table
@@ -49,13 +49,13 @@ def read_rows(
         warnings += table.warnings
     names = find_columns(encoder.features, frame.columns, "rows")
     return frame.with_columns(
-        _as_told(frame[name], column, options, reading.missing)
+        _as_told(frame[name], column, options, reading.missing).alias(name)
         for name, column in zip(names, encoder.columns, strict=True)
     )
 
 
 def _as_told(
-    cells: pl.Series, column: object, options: ReadOptions, missing: list[str]
+    cells: pl.Series, column: Quantity | Category, options: ReadOptions, missing: list[str]
 ) -> pl.Series:
     """`cells` after the request's own options, which go before the formats of the model."""
     if missing:

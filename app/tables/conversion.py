@@ -82,7 +82,7 @@ class _Conversion:
         return ValueColumn(name, self.table, format, evidence, self.sampled_to)
 
     def _hints(self, formats: dict[str, Format]) -> dict[str, pl.DataType]:
-        hints = {}
+        hints: dict[str, pl.DataType] = {}
         for name, (kind, style, _) in formats.items():
             dtype, cells = pl.Float64() if style == "." else pl.Int64(), self.sample[name]
             if kind == "number" and cells.cast(dtype, strict=False).count() == cells.count():

@@ -101,4 +101,6 @@ def _settle(format: Format, cells: Counter[str]) -> Format:
     for text, count in cells.items():
         first, second = format.readings(text)
         lead += count * ((first is not None) - (second is not None))
+        # Whoever writes $1,234 means a thousand.
+        lead += first is not None and second not in (None, first) and text.startswith(("$", "£"))
     return format._replace(style=RIVALS[format.type][lead < 0] if lead else None)

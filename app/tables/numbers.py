@@ -10,10 +10,11 @@ _ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x2212: 0x2D, 0x
 
 
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if group == "," else ""
     return re.compile(
         rf"(?P<lead>[-+(]?[ ]?(?:{SIGN}[ ]?[-+(]?)?)"
         rf"(?=[{decimal}]?\d)"
-        rf"(?P<whole>\d*|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}(?!,))"
+        rf"(?P<whole>\d*|[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+{lakhs})"
         rf"(?:[{decimal}](?P<fraction>\d*))?(?P<exponent>[eE][-+]?\d+)?"
         rf"(?P<tail>[ ]?{SIGN}?[-)]?)",
         re.ASCII,

@@ -5,9 +5,10 @@ import re
 from app.errors import Invalid
 from app.tables.formats.delimited import Body, Dialect
 from app.tables.formats.text import TextFile, read_line
-from app.tables.layout import Layout, data_rows
+from app.tables.layout import Layout
 from app.tables.schemas import Reading, ReadOptions, TableLimits
 from app.tables.spelling import tidy
+from app.tables.strays import data_rows
 from app.tables.table import Table, bad_line, check_width, name_columns
 
 ARFF = re.compile(r"(\s*+%.*+)*+\s*+@relation\b", re.IGNORECASE)

@@ -6,22 +6,23 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from app.errors import Invalid
 from app.tables.formats.text import TextFile, read_line
-from app.tables.layout import HEAD_ROWS, Layout, Row, data_rows, find_layout
+from app.tables.layout import HEAD_ROWS, Layout, Row, find_layout
 from app.tables.schemas import Reading, ReadOptions, TableLimits
+from app.tables.strays import data_rows
 from app.tables.table import Hints, Table, bad_line, check_width, numbered, text_frame
 
 BLOCK = 2**23  # characters
 FIRST_BLOCK = 2**18  # small, because it is read again as the sample
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     delimiter: str
     quote: str | None
     escape: str | None = None
@@ -85,7 +86,7 @@ class Body:
                     line += lines
 
     def _split_regular(self, data: bytes, lines: int, hints: Hints) -> pl.DataFrame | None:
-        names, (delimiter, quote, escape, comment) = self.layout.names, vars(self.dialect).values()
+        names, (delimiter, quote, escape, comment) = self.layout.names, self.dialect
         quoted = bool(quote) and str(quote).encode() in data
         marks = [escape, comment[0], quoted and f"{delimiter} {quote}"]
         if delimiter == " " or any(mark and mark.encode() in data for mark in marks):
@@ -97,7 +98,7 @@ class Body:
                 frame = pl.read_csv(
                     data, has_header=False, separator=delimiter, quote_char=quote, schema=schema
                 )
-            except pl.exceptions.PolarsError:
+            except (pl.exceptions.PolarsError, OSError):
                 continue
             expected = lines * (frame.width - 1)
             if quoted:
@@ -160,12 +161,16 @@ def open_delimited(
 def _dialect(lines: list[str], delimiter: str | None, quote: str | None) -> Dialect:
     import clevercsv  # slow to import, and not needed to serve models
 
-    sample = "\n".join([line for line in lines if line.strip()][:50])[:20_000]
-    # Spaces and bars stand inside so many cells that they count only where nothing else does.
-    present = ([mark for mark in marks if mark in sample] for marks in (",;\t", "|", " "))
-    candidates = [delimiter] if delimiter else next(filter(None, present), [])
-    found = clevercsv.Sniffer().sniff(sample, delimiters=candidates) if candidates else None
-    delimiter = delimiter or (found and found.delimiter) or next(iter(candidates), ",")
+    lines = [line.replace("\0", "") for line in lines if line.strip()][:50]
+    sample = "\n".join(lines)[:20_000]
+    # Bars and spaces stand inside so many cells that they count only where nothing else does.
+    candidates = [mark for mark in ",;\t" if mark in sample]
+    candidates = candidates or [mark for mark in "| " if all(mark in line for line in lines[-9:])]
+    candidates = [delimiter] if delimiter else candidates
+    found = (
+        clevercsv.Sniffer().sniff(sample, delimiters=candidates) if sample and candidates else None
+    )
+    delimiter = delimiter or (found and found.delimiter) or "".join(candidates).strip()[:1] or ","
     quote = quote or (found and found.quotechar == "'" and "'") or '"'
     if delimiter in (quote, "\\"):
         raise Invalid(f"`delimiter` cannot be {delimiter}, which marks quoted text.")

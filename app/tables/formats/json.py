@@ -54,7 +54,7 @@ def open_json(text: TextFile, limits: TableLimits, known: Collection[str]) -> Ta
     reading = Reading(format="json", encoding=text.encoding)
     first, _, rest = text.head().strip().partition("\n")
     columns = None
-    if first.rstrip().endswith(("}", "]")) and rest.lstrip().startswith(first[0]) and _whole(first):
+    if first.rstrip().endswith(("}", "]")) and rest.lstrip().startswith(("{", "[")):
         reading.format = "jsonl"
         return _table(lambda: _lines(text, limits), list(known) or None, reading, limits)
     if text.path.stat().st_size > limits.max_document_bytes:
@@ -65,15 +65,12 @@ def open_json(text: TextFile, limits: TableLimits, known: Collection[str]) -> Ta
     with text.open() as file:
         rows = parse_json(file.read().encode(), limits)
     if isinstance(rows, dict):
-        rows, columns = rows.get("rows", rows.get("data", [rows])), rows.get("columns")
+        columns = rows.get("columns")
+        rows = rows.get("rows", rows.get("data", [rows]))
     named = isinstance(columns, list) and all(isinstance(name, str) for name in columns)
     if not isinstance(rows, list) or not (named or columns is None):
         raise Invalid(f"`rows` must be a list, and `columns` a list of names. {_SHAPES}")
     return _table(lambda: enumerate(rows, 1), columns or list(known) or None, reading, limits)
-
-
-def _whole(line: str) -> bool:
-    return line.count("[") + line.count("{") <= line.count("]") + line.count("}") or '"' in line[:3]
 
 
 def _lines(text: TextFile, limits: TableLimits) -> Iterator[tuple[int, Any]]:

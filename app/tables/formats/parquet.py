@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -49,8 +50,16 @@ def open_parquet(path: Path, limits: TableLimits) -> Table:
 
 
 def _orders(path: Path, schema: pl.Schema) -> dict[str, list[str]]:
-    """The categories of Polars' enums, and of the columns that pandas marks as ordered."""
+    """The categories of Polars' enums, and of the ordered columns of pandas and R."""
     orders = {n: t.categories.to_list() for n, t in schema.items() if isinstance(t, pl.Enum)}
+    if names := [name for name, dtype in schema.items() if dtype == pl.Categorical]:
+        # Polars forgets the order of a dictionary. PyArrow keeps it, but is slow to import.
+        import pyarrow.parquet  # type: ignore[import-untyped, unused-ignore]
+
+        with pyarrow.parquet.ParquetFile(path) as file:
+            for batch in islice(file.iter_batches(1, columns=names), 1):
+                ordered = [name for name in names if batch[name].type.ordered]
+                orders |= {name: batch[name].dictionary.to_pylist() for name in ordered}
     return orders
 
 
@@ -58,6 +67,6 @@ def _orders(path: Path, schema: pl.Schema) -> dict[str, list[str]]:
 def _readable() -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
         reason = str(error).partition("\n")[0][:200]
         raise Invalid(f"The Parquet file is damaged or cut short: {reason}") from None

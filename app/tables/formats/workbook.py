@@ -4,17 +4,21 @@ import re
 import zipfile
 from collections.abc import Collection
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
-import fastexcel
 import polars as pl
 
 from app.errors import Fault, Invalid, TooLarge
-from app.tables.layout import HEAD_ROWS, data_rows, find_layout
+from app.tables.layout import HEAD_ROWS, find_layout
 from app.tables.numbers import spell_number
 from app.tables.schemas import Reading, ReadOptions, TableLimits
 from app.tables.spelling import fold, listing, show
+from app.tables.strays import data_rows
 from app.tables.table import LINE, Table, check_width, numbered
 from app.tables.values import map_distinct
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
 
 MOST_CELLS = 50_000_000
 
@@ -24,6 +28,8 @@ _EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 def open_workbook(
     path: Path, options: ReadOptions, limits: TableLimits, known: Collection[str]
 ) -> Table:
+    import fastexcel  # slow to import, and not needed to serve models
+
     try:
         _check_size(path, limits)
         book = fastexcel.read_excel(path.read_bytes())
@@ -66,7 +72,7 @@ def _check_size(path: Path, limits: TableLimits) -> None:
         )
 
 
-def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> str:
+def _choose_sheet(book: "ExcelReader", wanted: str | None) -> str:
     names = book.sheet_names
     if wanted is not None:
         choices = {str(n): name for n, name in enumerate(names, 1)} | {fold(n): n for n in names}
@@ -84,20 +90,24 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> str:
     )
 
 
-def _has_table(book: fastexcel.ExcelReader, name: str) -> bool:
+def _has_table(book: "ExcelReader", name: str) -> bool:
     sheet = book.load_sheet(name, header_row=None, n_rows=HEAD_ROWS, dtypes="string")
     filled = [len(row) - row.count(None) for row in sheet.to_polars().iter_rows()]
     return sheet.visible == "visible" and sum(n > 1 for n in filled) > max(1, filled.count(1))
 
 
-def _cells(book: fastexcel.ExcelReader, name: str, limits: TableLimits) -> pl.DataFrame:
+def _cells(book: "ExcelReader", name: str, limits: TableLimits) -> pl.DataFrame:
     """Every cell as text. The library rounds numbers as it spells them, so they are read apart."""
-    sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-    check_width(sheet.width, limits)
-    numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+
+    def load(dtype: Literal["string", "float", "boolean"]) -> pl.DataFrame:
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
+        check_width(sheet.width, limits)
+        return sheet.to_polars()
+
     columns = []
-    for texts, values in zip(sheet.to_polars(), numbers, strict=True):
-        rounded = texts.str.contains(r"^-?(\d+\.\d+|0)$").fill_null(False) & values.is_not_null()
+    # The text 1.500 is a float to the library too, but only a true number is a boolean.
+    for texts, values, truths in zip(load("string"), load("float"), load("boolean"), strict=True):
+        rounded = texts.str.contains(r"^-?(\d+\.\d+|0)$") & truths.is_not_null()
         exact = map_distinct(values.filter(rounded), spell_number, pl.String())
         columns.append(texts.scatter(rounded.arg_true(), exact))
     return numbered(pl.DataFrame(columns), 1)
