@@ -17,6 +17,7 @@ MAX_BYTES = 4 << 30
 
 class Learner(Spec):
     estimator: ClassVar[Any]
+    regressor: ClassVar[Any] = None
 
     kind: str
 
@@ -40,10 +41,28 @@ class Learner(Spec):
 
     def build(self, seed: int) -> Any:
         """The unfitted scikit-learn classifier."""
-        estimator = self.estimator(**self.parameters())
-        if hasattr(estimator, "random_state"):
-            estimator.set_params(random_state=seed)
-        return estimator
+        return _seeded(self.estimator(**self.parameters()), seed)
+
+    def regression_parameters(self) -> dict[str, Any]:
+        """The keyword arguments of `regressor`."""
+        classifying = "class_weight", "criterion"
+        return {name: value for name, value in self.parameters().items() if name not in classifying}
+
+    def build_regressors(self, seed: int) -> list[Any]:
+        """The unfitted regression forms, to be averaged. A learner with none gives its classifier."""
+        if self.regressor is None:
+            return [self.build(seed)]
+        if getattr(self, "class_weight", None):
+            raise Refusal(
+                f"The regression form of {self.kind} has no class_weight. Set it on the method."
+            )
+        return [_seeded(self.regressor(**self.regression_parameters()), seed)]
+
+
+def _seeded(estimator: Any, seed: int) -> Any:
+    if hasattr(estimator, "random_state"):
+        estimator.set_params(random_state=seed % 2**32)
+    return estimator
 
 
 def check_size(size: float) -> None:

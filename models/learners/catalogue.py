@@ -67,6 +67,9 @@ class Average(Learner):
         parts = [(f"part{i}", part.build(seed + i)) for i, part in enumerate(self.of)]
         return VotingClassifier(parts, voting="soft")
 
+    def build_regressors(self, seed: int) -> list[Any]:
+        return [one for i, part in enumerate(self.of) for one in part.build_regressors(seed + i)]
+
 
 class Copies(Spec):
     count: int = Field(1, ge=1, le=1000, description="Above 1, that many bootstrap copies.")

@@ -1,6 +1,6 @@
 """Fit one scikit-learn learner as a cut or a member."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import clone
@@ -8,7 +8,11 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 
 from models.arrays import Array, Indices, Matrix, Vector
-from models.frozen import Block, freeze
+from models.frozen import Block, Opaque, freeze
+from models.plain import Plain
+from models.training import Refusal
+
+P = TypeVar("P", bound=Plain)
 
 
 def fit_learner(learner: Any, X: Any, y: Array, weight: Vector | None = None) -> Any:
@@ -25,6 +29,17 @@ def fit_frozen(learner: Any, X: Matrix, y: Indices, weight: Vector | None, n_cla
     """A fitted, frozen classifier with a column for every class position."""
     fitted = fit_learner(learner, X, y, weight)
     return freeze(fitted, X).widened(np.asarray(fitted.classes_), n_classes)
+
+
+def storable(model: P) -> P:
+    """The model, unless one of its learners could not be frozen."""
+    for part in model.parts():
+        if isinstance(part, Opaque):
+            raise Refusal(
+                f"{type(part.learner).__name__} gives no stable probabilities on this data. "
+                "Leave scale on, drop columns with extreme values, or choose another learner."
+            )
+    return model
 
 
 def weights_of(weight: Vector | None, rows: Array) -> Vector | None:

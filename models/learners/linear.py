@@ -11,6 +11,7 @@ from models.learners.base import Iterations, Learner, Share, Strength
 
 class LogisticRegression(Learner):
     estimator = linear_model.LogisticRegression
+    regressor = linear_model.Ridge
 
     kind: Literal["logistic_regression"] = "logistic_regression"
     C: Strength = 1.0
@@ -18,6 +19,9 @@ class LogisticRegression(Learner):
     max_iter: Iterations = 1000
     tol: Share = 1e-4
     class_weight: Literal["balanced"] | None = None
+
+    def regression_parameters(self) -> dict[str, Any]:
+        return {"alpha": 1 / self.C, "fit_intercept": self.fit_intercept}
 
 
 class Perceptron(Learner):

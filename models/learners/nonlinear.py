@@ -17,6 +17,7 @@ class Svm(Learner):
     """A support vector machine with calibrated probabilities."""
 
     estimator = svm.SVC
+    regressor = svm.SVR
 
     kind: Literal["svm"] = "svm"
     C: float = Field(1.0, ge=1e-9, le=1e6)
@@ -24,6 +25,7 @@ class Svm(Learner):
     gamma: Literal["scale", "auto"] | Strength = "scale"
     degree: int = Field(3, ge=1, le=10)
     coef0: float = Field(0, ge=-1e3, le=1e3)
+    max_iter: Count | None = Field(None, description="Default: 100 per row, at least 100,000.")
     class_weight: Literal["balanced"] | None = None
 
     def resolve(self, outline: Outline) -> Self:
@@ -32,10 +34,14 @@ class Svm(Learner):
                 f"An svm takes at most {SVM_ROWS:,} rows, since its time grows with their square; "
                 f"this table has {outline.rows:,}. Use gradient_boosting or mlp, or a sample."
             )
-        return self
+        # With no limit, libsvm may never stop on unscaled columns.
+        return self.model_copy(update={"max_iter": self.max_iter or 100 * max(outline.rows, 1000)})
 
     def size(self, outline: Outline) -> float:
         return 8.0 * outline.rows * (outline.n_features + len(outline.class_counts))
+
+    def parameters(self) -> dict[str, Any]:
+        return {**super().parameters(), "max_iter": self.max_iter or -1}
 
     def build(self, seed: int) -> Any:
         return Calibrated(super().build(seed), seed)
@@ -45,6 +51,7 @@ class Mlp(Learner):
     """A multilayer perceptron."""
 
     estimator = neural_network.MLPClassifier
+    regressor = neural_network.MLPRegressor
 
     kind: Literal["mlp"] = "mlp"
     hidden_layer_sizes: list[Annotated[int, Field(ge=1, le=2048)]] = Field(

@@ -43,6 +43,7 @@ class _Tree(Learner):
 
 class DecisionTree(_Tree):
     estimator = tree.DecisionTreeClassifier
+    regressor = tree.DecisionTreeRegressor
 
     kind: Literal["decision_tree"] = "decision_tree"
     splitter: Literal["best", "random"] = "best"
@@ -76,6 +77,7 @@ class _Forest(_Tree):
 
 class RandomForest(_Forest):
     estimator = ensemble.RandomForestClassifier
+    regressor = ensemble.RandomForestRegressor
 
     kind: Literal["random_forest"] = "random_forest"
     bootstrap: bool | None = True
@@ -83,6 +85,7 @@ class RandomForest(_Forest):
 
 class ExtraTrees(_Forest):
     estimator = ensemble.ExtraTreesClassifier
+    regressor = ensemble.ExtraTreesRegressor
 
     kind: Literal["extra_trees"] = "extra_trees"
     bootstrap: bool | None = Field(None, description="Default: only above 100,000 rows.")
@@ -92,6 +95,7 @@ class GradientBoosting(Learner):
     """Histogram gradient boosting."""
 
     estimator = ensemble.HistGradientBoostingClassifier
+    regressor = ensemble.HistGradientBoostingRegressor
 
     kind: Literal["gradient_boosting"] = "gradient_boosting"
     learning_rate: Share = 0.1

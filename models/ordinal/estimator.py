@@ -1,17 +1,28 @@
 """What the ordinal estimators share: class order, weights, and sorted output columns."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils import gen_batches
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, column_or_1d
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    column_or_1d,
+    validate_data,
+)
 
 from models.arrays import Array, Indices, Matrix, Vector
 from models.ordinal.order import order_of, positions_in
+from models.ordinal.weights import ClassWeight, row_weights
 from models.predictor import Predictor
-from models.validation import query_matrix
+from models.validation import as_matrix, is_ready
+
+# Sparse rows are made dense this many cells at a time.
+DENSE_CELLS = 1 << 22
 
 
 class OrdinalClassifier(ClassifierMixin, BaseEstimator):
@@ -33,9 +44,21 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
+    def predict_cumulative(self, X: Any) -> Matrix:
+        """Rows x `class_order_`: the probability of each class or a lower one."""
+        return self._output(X, "cumulative")
+
     def _output(self, X: Any, name: str) -> Matrix:
-        X = query_matrix(self, X)
+        if not is_ready(self, X):
+            X = validate_data(self, X, reset=False, accept_sparse="csr", dtype=np.float64)
+            if issparse(X):
+                return self._sparse_output(X, name)
+            X = as_matrix(X)
         return self.model_.predict(X, (name,))[name]
+
+    def _sparse_output(self, X: Any, name: str) -> Matrix:
+        batches = gen_batches(X.shape[0], max(DENSE_CELLS // X.shape[1], 1))
+        return np.concatenate([self.model_.predict(dense(X[b]), (name,))[name] for b in batches])
 
     def _targets(self, y: Any, sample_weight: Any) -> tuple[Indices, Vector | None]:
         """Learn the classes. Returns each row's class position, and its weight if rows differ."""
@@ -57,9 +80,35 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
                 raise ValueError(
                     "sample_weight needs one weight per row: none below zero, not all zero"
                 )
-        if self.class_weight is not None:
-            by_class = compute_sample_weight(self.class_weight, labels)
-            weight = by_class if weight is None else by_class * weight
-        if len(np.unique(positions if weight is None else positions[weight > 0])) < 2:
-            raise ValueError("The rows hold only one class; at least two are needed")
-        return positions, weight
+        return positions, row_weights(positions, weight, self._class_weights())
+
+    def _class_weights(self) -> ClassWeight:
+        """`class_weight` by position. A label that it leaves out weighs 1."""
+        given, labels = self.class_weight, self.class_order_.tolist()
+        if given is None or (isinstance(given, str) and given == "balanced"):
+            return None if given is None else "balanced"
+        if not isinstance(given, Mapping) or not all(0 <= w < np.inf for w in given.values()):
+            raise ValueError('class_weight must be "balanced", or map labels to weights from 0')
+        # As in scikit-learn, spare labels are let through: a fold may lack one of the classes.
+        if (unknown := set(given) - set(labels)) and not set(labels) <= set(given):
+            raise ValueError(f"class_weight names {list(unknown)}, but the classes are {labels}")
+        return [given.get(label, 1) for label in labels]
+
+    def _rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Indices, Vector | None]:
+        """Numeric rows, their class positions and their weights, less the rows that weigh 0."""
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64)
+        positions, weight = self._targets(y, sample_weight)
+        check_consistent_length(X, positions)
+        if weight is None or weight.all():
+            return X, positions, weight
+        kept = np.flatnonzero(weight)
+        return X[kept], positions[kept], weight[kept]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def dense(X: Any) -> Matrix:
+    return as_matrix(X.toarray() if issparse(X) else X)

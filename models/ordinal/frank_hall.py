@@ -45,7 +45,8 @@ class FrankAndHallClassifier(Decomposition):
     class_weight: Any = field(default=None, kw_only=True)
 
     def _output(self, X: Any, name: str) -> Matrix:
-        return super()._output(X, name if self.normalize else "scores")
+        raw = name == "probabilities" and not self.normalize
+        return super()._output(X, "scores" if raw else name)
 
     def _rule(self, X: Any, ranks: Indices, weight: Vector | None, **fields: Any) -> Cuts:
         return PathCuts(**fields, sides=adjacent_sides(len(fields["present"])))

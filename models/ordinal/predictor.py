@@ -26,7 +26,13 @@ class OrdinalPredictor(Predictor):
         """Rows x present classes: the rule's raw values, which are never negative."""
 
     def is_sound(self) -> bool:
-        return self.present.size > 0 and within(self.present, self.n_classes)
+        rising = bool((self.present[:-1] < self.present[1:]).all())
+        return self.present.size > 1 and rising and within(self.present, self.n_classes)
+
+    def split_classes(self) -> list[dict[str, list[int]]]:
+        """The classes on either side of each cut."""
+        present = self.present.tolist()
+        return [{"lower": present[:i], "upper": present[i:]} for i in range(1, len(present))]
 
     @property
     def outputs(self) -> tuple[str, ...]:

@@ -31,9 +31,7 @@ class Cuts(OrdinalPredictor):
         return self.combine(self.cuts(X))
 
     def describe(self) -> dict[str, Any]:
-        present = self.present.tolist()
-        cuts = [{"lower": present[:i], "upper": present[i:]} for i in range(1, len(present))]
-        return {"cuts": cuts}
+        return {"cuts": self.split_classes()}
 
 
 class MonotoneCuts(Cuts):

@@ -8,14 +8,12 @@ from pydantic import Field, ValidationError
 
 from models.learners.base import Learner, check_size
 from models.learners.catalogue import AnyLearner, default_cut_learner
-from models.methods.base import Method
-from models.ordinal import frank_hall
-from models.predictor import Predictor
+from models.methods.ordinal.base import Ordinal
+from models.ordinal import continuation, frank_hall
 from models.training import Outline, Refusal, Training
 
 
-class Decomposed(Method):
-    family = "ordinal"
+class Decomposed(Ordinal):
     estimator: ClassVar[Any]
 
     learner: AnyLearner = Field(
@@ -25,35 +23,30 @@ class Decomposed(Method):
     params_fit: list[dict[str, Any]] | None = Field(
         None, max_length=1000, description="For each cut, parameters that replace the learner's."
     )
-    class_weight: Literal["balanced"] | None = None
 
     def resolve(self, outline: Outline) -> Self:
-        cuts = np.count_nonzero(outline.class_counts) - 1
+        outline = self.weighted_outline(outline)
+        cuts = int(np.count_nonzero(outline.class_counts)) - 1
         if self.params_fit is not None and len(self.params_fit) != cuts:
             raise Refusal(
                 f"params_fit has {len(self.params_fit)} entries, but the {cuts + 1} classes with "
                 f"rows make {cuts} cuts. Give one entry for each cut."
             )
-        weighted = outline.weighted or self.class_weight is not None
-        binary = replace(outline, class_counts=(outline.rows, 0), weighted=weighted)
+        binary = replace(outline, class_counts=(outline.rows, 0))
         resolved = self.model_copy(update={"learner": self.learner.resolve(binary)})
         check_size(sum(learner.size(binary) for learner in resolved._cut_learners(binary, cuts)))
         return resolved
 
-    def fit(self, training: Training) -> Predictor:
+    def build(self, training: Training) -> Any:
         weighty = training.y if training.weight is None else training.y[training.weight > 0]
         binary = Outline((len(training.y), 0), training.X.shape[1])
         learners = self._cut_learners(binary, len(np.unique(weighty)) - 1)
         built = [learner.build(training.seed) for learner in learners]
-        options = self.model_dump(exclude={"kind", "scale", "learner", "params_fit"})
-        estimator = self.estimator(
+        return self.estimator(
             built[0],
             params_fit=[learner.get_params(deep=False) for learner in built],
-            class_order=range(training.n_classes),
-            **options,
+            **self.options("learner", "params_fit"),
         )
-        model: Predictor = estimator.fit(training.X, training.y, training.weight).model_
-        return model
 
     def _cut_learners(self, outline: Outline, cuts: int) -> list[Learner]:
         learners = []
@@ -95,4 +88,9 @@ class FrankHallTree(Decomposed):
     performance_measure: Literal["binary_kld", "l1", "l2"] = "binary_kld"
 
 
-METHODS: list[type[Method]] = [FrankHall, FrankHallMonotone, FrankHallTree]
+class ContinuationRatio(Decomposed):
+    """One binary learner per stage: of the rows that reach a class, which ones stop there."""
+
+    estimator = continuation.ContinuationRatio
+
+    kind: Literal["continuation_ratio"] = "continuation_ratio"
