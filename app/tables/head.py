@@ -75,7 +75,11 @@ class Head:
             return False
         cells = [(j, cell) for j, cell in enumerate(self.rows[i]) if not is_marker(cell)]
         caption = len(cells) > 2 and len({cell for _, cell in cells}) == 1
-        return len(self.words(i)) > 1 or (caption and all(self.counts[j][c] == 1 for j, c in cells))
+        if caption and all(self.counts[j][cell] == 1 for j, cell in cells):
+            return True
+        # Words in the text columns too would make it a row like `small, 5more, more`.
+        others = [cell for j, cell in cells if j not in self.valued and cell[0] not in "([-"]
+        return len(self.words(i)) > 1 and not others
 
 
 def _filled(row: list[str]) -> int:

@@ -83,19 +83,20 @@ def _format(evidence: Evidence, options: ReadOptions) -> Format | None:
     date = Format("date", options.date_format)
     if cells and date.style and all(date.read(text) is not None for text in cells):
         return date
-    for format in Format("number", options.decimal), date:
-        if evidence.suggests(format):
-            return _settle(format, cells)
+    if evidence.suggests(Format("number")):
+        return _settle(Format("number", options.decimal), cells)
+    if evidence.suggests(date):
+        return date if date.style else _settle(date, cells)
     if len(cells) > 1 and (match := _WITH_UNIT.fullmatch(next(iter(cells)))):
-        format = Format("number", options.decimal, match[1].strip())
+        format = Format("number", unit=match[1].strip())
         if _vary(cells) and evidence.suggests(format):
-            return _settle(format, cells)
+            return _settle(format._replace(style=options.decimal), cells)
     return None
 
 
 def _settle(format: Format, cells: Counter[str]) -> Format:
-    """`format` with the style that reads more cells than its rival, if one does."""
-    if format.style:
+    """`format` with the style that reads more cells than its rival, unless a given one matters."""
+    if format.style and any(map(format.is_ambiguous, cells)):
         return format
     lead = 0
     for text, count in cells.items():
@@ -103,4 +104,4 @@ def _settle(format: Format, cells: Counter[str]) -> Format:
         lead += count * ((first is not None) - (second is not None))
         # Whoever writes $1,234 means a thousand.
         lead += first is not None and second not in (None, first) and text.startswith(("$", "£"))
-    return format._replace(style=RIVALS[format.type][lead < 0] if lead else None)
+    return format._replace(style=RIVALS[format.type][lead < 0] if lead else format.style)

@@ -15,7 +15,7 @@ def data_rows(batches: Iterable[pl.DataFrame], table: Table) -> Iterator[pl.Data
     """`batches` without blank rows, repeats of the header, and a last row of totals."""
     held = None
     for batch in batches:
-        batch = _without_blanks(batch)
+        batch = _without_blanks(batch, table)
         if table.reading.header_row:
             batch = _without_headers(batch, table)
         if batch.height:
@@ -26,12 +26,15 @@ def data_rows(batches: Iterable[pl.DataFrame], table: Table) -> Iterator[pl.Data
         yield _without_totals(held, table)
 
 
-def _without_blanks(batch: pl.DataFrame) -> pl.DataFrame:
-    cells = batch.drop(LINE)
-    if any(s.dtype != pl.String and not s.has_nulls() for s in cells):
-        return batch
-    filled = pl.all().cast(pl.String).str.strip_chars().fill_null("") != ""
-    return batch.filter(cells.select(pl.any_horizontal(filled)).to_series())
+def _without_blanks(batch: pl.DataFrame, table: Table) -> pl.DataFrame:
+    blank = batch
+    for name in sorted(table.names, key=lambda name: batch[name].dtype == pl.String):
+        cell = pl.col(name).str.strip_chars() == "" if batch[name].dtype == pl.String else False
+        blank = blank.filter(pl.col(name).is_null() | cell)
+        if blank.is_empty():
+            return batch
+    table.warn(f"Left out as empty: line {listing(blank[LINE].to_list())}.")
+    return batch.filter(~pl.col(LINE).is_in(blank[LINE].implode()))
 
 
 def _without_headers(batch: pl.DataFrame, table: Table) -> pl.DataFrame:

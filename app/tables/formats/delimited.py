@@ -116,7 +116,7 @@ class Body:
         """The rows that start before line `stop`, and the line that follows them."""
         width, rows, numbers, after = len(self.layout.names), [], [], stop
         for (line, cells), after in self.dialect.rows(_blanked(lines, first, self.skipped), first):
-            if any(map(str.strip, cells)):
+            if len(cells) >= width or any(map(str.strip, cells)):
                 overflows = any(map(str.strip, cells[width:])) and not self.layout.has_notes
                 if overflows or len(cells) < width:
                     raise bad_line(

@@ -13,6 +13,8 @@ from app.tables.schemas import Reading, TableLimits
 from app.tables.spelling import show, tidy
 from app.tables.table import Hints, Table, check_width, name_columns, numbered
 
+_DAYS = -719_162, 2_932_896  # from 1970 to the years 1 and 9999
+
 
 def open_parquet(path: Path, limits: TableLimits) -> Table:
     with _readable():
@@ -39,6 +41,7 @@ def open_parquet(path: Path, limits: TableLimits) -> Table:
                 size += max(batch.estimated_size() / 8, batch.height * batch.width)
                 if size > limits.max_bytes:
                     raise TooLarge(f"The file unpacks to over {limits.max_bytes:,} bytes.")
+                _check_dates(batch)
                 yield numbered(batch, line)
                 line += batch.height
 
@@ -47,6 +50,12 @@ def open_parquet(path: Path, limits: TableLimits) -> Table:
     table.categorical = {names[n] for n, t in schema.items() if t in (pl.Categorical, pl.Enum)}
     table.quoted = table.categorical | {names[n] for n, t in schema.items() if t == pl.String}
     return table
+
+
+def _check_dates(batch: pl.DataFrame) -> None:
+    for dates in batch.select(cs.temporal()):
+        if not dates.cast(pl.Date).cast(pl.Int32).is_between(*_DAYS).all():
+            raise Invalid(f"Column {show(dates.name)} has a date outside the years 1 to 9999.")
 
 
 def _orders(path: Path, schema: pl.Schema) -> dict[str, list[str]]:

@@ -35,7 +35,11 @@ def open_workbook(
         book = fastexcel.read_excel(path.read_bytes())
         sheet = _choose_sheet(book, options.sheet)
         grid = _cells(book, sheet, limits)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, NotImplementedError, RuntimeError):
+    except BaseException as error:
+        # The library's Rust panics on some damage, and a panic is no `Exception`.
+        damage = fastexcel.FastExcelError, zipfile.BadZipFile, OSError, RuntimeError
+        if not isinstance(error, damage) and type(error).__name__ != "PanicException":
+            raise
         raise Invalid(
             "The file is an archive or an Office file, but not a workbook that can be opened. "
             "Unpack it, remove its password, or save it again as xlsx or CSV."

@@ -129,6 +129,12 @@ def test_a_bad_cell_in_a_file_is_named_by_its_line(encoder, encode_file):
         encode_file(encoder, "x,code,day,ok\n1,1,,no\n\nabc,1,,no\n")
 
 
+def test_a_first_row_of_words_is_predicted_like_any_other(upload, fit, encode_file):
+    text = "size,doors,seats,y\nbig,5more,more,a\n" + "small,2,4,b\nbig,4,2,a\n"
+    *_, encoder = fit(upload(text + "small,5more,more,b\nbig,2,2,a\nbig,4,4,a\n" * 9))
+    assert len(encode_file(encoder, text + "big,2,2,a\n").X) == 4
+
+
 def test_rows_of_a_file_are_limited_and_their_ids_echoed(encoder, save):
     source = save("id,x,code,day,ok\n007,1,1,,no\n008,1,1,,no\n")
     assert column_in(read_rows(source, encoder, ReadOptions(), TableLimits()), "ID") == [

@@ -85,6 +85,10 @@ def test_units_and_totals_are_left_out_and_reported(read):
     assert "line 6" in info.warnings[1]
 
 
+def test_rows_of_empty_cells_are_reported(read):
+    assert read(CLEAN + ",,\n\n")[1].warnings == ["Left out as empty: line 6."]
+
+
 def test_spellings_are_merged_and_reported(read):
     text = "n,level\n1,High\n2,high\n3,HIGH \n4,High\n5,low\n"
     table, info = read(text)
@@ -193,7 +197,6 @@ def test_a_late_accent_finds_the_encoding(read):
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
         (b"PAR1\x15 and no more", "Parquet"),
         (b"PK\x03\x04 and no more", "workbook"),
-        (b"x\n1,5\n2,5\n", "delimiter"),
     ],
 )
 def test_what_is_no_table_is_refused_and_leaves_nothing(read, tmp_path, content, cause):

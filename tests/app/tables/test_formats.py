@@ -82,9 +82,10 @@ def test_only_an_ordered_pandas_category_declares_an_order(read):
     assert [column.order for column in info.columns] == [levels, None]
 
 
-def test_nested_parquet_is_refused(read):
+@pytest.mark.parametrize("cells", [pl.Series([[1]]), pl.Series([2**30]).cast(pl.Date)])
+def test_nested_values_and_absurd_dates_in_parquet_are_refused(read, cells):
     with pytest.raises(Invalid, match="Column 'a'"):
-        read(saved(pl.DataFrame({"a": [[1]]}).write_parquet))
+        read(saved(pl.DataFrame({"a": cells}).write_parquet))
 
 
 def workbook(**sheets):
@@ -112,7 +113,7 @@ def test_a_workbook_keeps_every_digit(read):
 
 def test_a_workbook_tells_numbers_from_text_that_looks_alike(read):
     rows = [["number", "text", "other"], [1.234, "1.500", "0,5"], [2.345, "2.250", "1,5"]]
-    table, _ = read(workbook(Data=rows))
+    table, _ = read(workbook(Data=rows), decimal=",")
     assert (table["number"], table["text"]) == ([1.234, 2.345], [1500, 2250])
 
 
