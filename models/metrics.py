@@ -1,9 +1,27 @@
 """How good predictions are. Classes are positions, so a class with no rows keeps its step."""
 
+from collections.abc import Callable
+from typing import Any, Literal, get_args
+
 import numpy as np
 
 from models.arrays import Indices, Matrix, Vector
 
+PlainMetric = Literal["accuracy", "balanced_accuracy", "macro_f1", "log_loss", "calibration_error"]
+OrdinalMetric = Literal[
+    "mae",
+    "macro_mae",
+    "worst_class_mae",
+    "off_by_one_accuracy",
+    "quadratic_kappa",
+    "ranked_probability_score",
+]
+Metric = Literal[PlainMetric, OrdinalMetric]
+
+ORDINAL_METRICS: tuple[Metric, ...] = get_args(OrdinalMetric)
+HIGHER_IS_BETTER = frozenset(
+    {"accuracy", "balanced_accuracy", "macro_f1", "off_by_one_accuracy", "quadratic_kappa"}
+)
 CALIBRATION_BINS = 10
 
 
@@ -20,36 +38,73 @@ def reliability(y: Indices, probabilities: Matrix, weight: Vector | None = None)
     return np.array([np.bincount(bins, weight * x, CALIBRATION_BINS) for x in (1, confidence, hit)])
 
 
+def steps(n_classes: int) -> Matrix:
+    """The distance between each pair of classes."""
+    positions = np.arange(n_classes, dtype=np.float64)
+    return np.asarray(np.abs(positions[:, None] - positions))
+
+
+def score(
+    metric: Metric, y: Indices, probabilities: Matrix, labels: Indices, weight: Vector | None = None
+) -> float:
+    """Averages over classes count those that occur; for F1, also those that are predicted."""
+    if metric in _OF_LABELS:
+        return float(_OF_LABELS[metric](confusion(y, labels, probabilities.shape[1], weight)))
+    return float(_OF_PROBABILITIES[metric](y, probabilities, weight))
+
+
 def measure(
     y: Indices, probabilities: Matrix, labels: Indices, ordered: bool, weight: Vector | None = None
 ) -> dict[str, float]:
-    """Averages over classes count those that occur; for F1, also those that are predicted."""
-    classes = probabilities.shape[1]
-    counts = confusion(y, labels, classes, weight)
-    shares = counts / counts.sum()
-    true, predicted, hits = shares.sum(axis=1), shares.sum(axis=0), shares.diagonal()
-    seen, used = true > 0, true + predicted > 0
+    """Every metric that applies."""
+    metrics = get_args(Metric if ordered else PlainMetric)
+    return {metric: score(metric, y, probabilities, labels, weight) for metric in metrics}
+
+
+def _by_class(counts: Matrix, values: Matrix) -> Vector:
+    """The mean value within each true class that occurs."""
+    true = counts.sum(axis=1)
+    return np.asarray((counts * values).sum(axis=1)[true > 0] / true[true > 0])
+
+
+def _macro_f1(counts: Matrix) -> Any:
+    involved = counts.sum(axis=1) + counts.sum(axis=0)
+    return (2 * counts.diagonal()[involved > 0] / involved[involved > 0]).mean()
+
+
+def _quadratic_kappa(counts: Matrix) -> Any:
+    shares, squares = counts / counts.sum(), steps(len(counts)) ** 2
+    by_chance = shares.sum(axis=1) @ squares @ shares.sum(axis=0)
+    return 1 - (shares * squares).sum() / by_chance if by_chance else 0
+
+
+def _log_loss(y: Indices, probabilities: Matrix, weight: Vector | None) -> Any:
+    return np.average(-np.log(probabilities[np.arange(len(y)), y].clip(1e-15)), weights=weight)
+
+
+def _calibration_error(y: Indices, probabilities: Matrix, weight: Vector | None) -> Any:
     total, confidence, right = reliability(y, probabilities, weight)
-    own = probabilities[np.arange(len(y)), y]
-    metrics = {
-        "accuracy": counts.trace() / counts.sum(),
-        "balanced_accuracy": (hits[seen] / true[seen]).mean(),
-        "macro_f1": (2 * hits[used] / (true + predicted)[used]).mean(),
-        "log_loss": np.average(-np.log(own.clip(1e-15)), weights=weight),
-        "calibration_error": np.abs(confidence - right).sum() / total.sum(),
-    }
-    if ordered:
-        steps = np.abs(np.subtract.outer(np.arange(classes), np.arange(classes)))
-        class_mae = (shares * steps).sum(axis=1)[seen] / true[seen]
-        by_chance = true @ steps**2 @ predicted
-        gaps = probabilities.cumsum(axis=1) - (y[:, None] <= np.arange(classes))
-        metrics |= {
-            "mae": (counts * steps).sum() / counts.sum(),
-            "macro_mae": class_mae.mean(),
-            "worst_class_mae": class_mae.max(),
-            "off_by_one_accuracy": counts[steps <= 1].sum() / counts.sum(),
-            "quadratic_kappa": 1 - (shares * steps**2).sum() / by_chance if by_chance else 0,
-            "ranked_probability_score": np.average((gaps**2).sum(axis=1), weights=weight)
-            / max(classes - 1, 1),
-        }
-    return {name: float(value) for name, value in metrics.items()}
+    return np.abs(confidence - right).sum() / total.sum()
+
+
+def _ranked_probability_score(y: Indices, probabilities: Matrix, weight: Vector | None) -> Any:
+    classes = probabilities.shape[1]
+    gaps = probabilities.cumsum(axis=1) - (y[:, None] <= np.arange(classes))
+    return np.average((gaps**2).sum(axis=1), weights=weight) / max(classes - 1, 1)
+
+
+_OF_LABELS: dict[Metric, Callable[[Matrix], Any]] = {
+    "accuracy": lambda counts: counts.trace() / counts.sum(),
+    "balanced_accuracy": lambda counts: _by_class(counts, np.eye(len(counts))).mean(),
+    "macro_f1": _macro_f1,
+    "mae": lambda counts: (counts * steps(len(counts))).sum() / counts.sum(),
+    "macro_mae": lambda counts: _by_class(counts, steps(len(counts))).mean(),
+    "worst_class_mae": lambda counts: _by_class(counts, steps(len(counts))).max(),
+    "off_by_one_accuracy": lambda counts: counts[steps(len(counts)) <= 1].sum() / counts.sum(),
+    "quadratic_kappa": _quadratic_kappa,
+}
+_OF_PROBABILITIES: dict[Metric, Callable[[Indices, Matrix, Vector | None], Any]] = {
+    "log_loss": _log_loss,
+    "calibration_error": _calibration_error,
+    "ranked_probability_score": _ranked_probability_score,
+}

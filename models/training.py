@@ -19,6 +19,7 @@ class Outline:
     n_features: int
     weighted: bool = False
     dsel_rows: int | None = None
+    ordered: bool = False  # the caller or the file gave a class order, or asked for one
 
     @property
     def rows(self) -> int:
