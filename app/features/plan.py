@@ -80,7 +80,7 @@ def plan_fit(
         column = columns[cells.name]
         if column.name in as_text and column.type != "boolean":
             column = column.model_copy(update={"type": "category"})
-        elif features is None and (reason := objection(cells)):
+        elif features is None and (reason := objection(cells, bool(info.reading.header_row))):
             left_out[reason].append(column.name)
             continue
         levels = cells.n_unique() if column.type in ("category", "boolean") else 1

@@ -7,22 +7,23 @@ import polars as pl
 # `id`, `Patient_ID` and `RespondentID`, but not `acid` or `LIPID`; and the names of an index.
 _ID_NAME = re.compile(
     r"(^|[\W_])(?i:id|uuid)($|[\W_])|[a-z](ID|Id)$"
-    r"|^(?i:index|idx|key|#|n[or]\.?|row.?(names?|number)?|unnamed: 0|column_1|__index_level_0__)$"
+    r"|^(?i:index|idx|key|#|n[or]\.?|row.?(names?|number)?|unnamed: 0|__index_level_0__)$"
 )
 
 
-def objection(cells: pl.Series) -> str | None:
+def objection(cells: pl.Series, has_header: bool) -> str | None:
     """Why `cells` is no feature. Being sorted or all distinct is no reason: measurements are."""
     present = cells.drop_nulls()
     if present.is_empty():
         return "empty"
     if present.min() == present.max() and (cells.dtype.is_numeric() or not cells.has_nulls()):
         return "constant"
-    return "row identifiers" if _identifies_rows(present) else None
+    return "row identifiers" if _identifies_rows(present, has_header) else None
 
 
-def _identifies_rows(cells: pl.Series) -> bool:
-    named = bool(_ID_NAME.search(cells.name))
+def _identifies_rows(cells: pl.Series, has_header: bool) -> bool:
+    # pandas and R leave the name above their index blank.
+    named = bool(_ID_NAME.search(cells.name)) or (has_header and cells.name == "column_1")
     if cells.dtype == pl.String:
         return (named or len(cells) >= 10) and cells.n_unique() >= 0.95 * len(cells)
     if not cells.dtype.is_integer():

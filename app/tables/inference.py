@@ -41,7 +41,7 @@ class Evidence:
         """Whether any words are strays among values, unlike the `5more` of 2, 3, 4, 5more."""
         values, words = self.split(format)
         total = max(self.fitting, values.total()) + words.total()
-        rare = words.total() <= 0.05 * total and len(words) <= 100
+        rare = words.total() <= (0.1 if total < 20 else 0.05) * total and len(words) <= 100
         return rare or (_vary(values) and len(words) < min(6, len(values)))
 
     def is_mostly_numbers(self) -> bool:

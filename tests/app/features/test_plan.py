@@ -100,6 +100,12 @@ def test_identifiers_are_left_out_but_measurements_are_not(upload, fit):
     assert encoder.from_frame(data.frame).X.shape == (30, 34)
 
 
+def test_an_unnamed_index_is_an_identifier_only_under_a_header(upload, fit):
+    rows = "".join(f"{i * 7 % 31},{i}.5,{i % 2}\n" for i in range(20))
+    assert fit(upload(",x,y\n" + rows))[0].features == ["x"]
+    assert fit(upload(rows), "column_3")[0].features == ["column_1", "column_2"]
+
+
 def test_a_misspelt_name_gets_the_nearest(upload, fit):
     dataset = upload("Alcohol,y\n1,a\n2,b\n")
     assert fit(dataset, target=" Y", features=["alcohol"])[0].features == ["Alcohol"]

@@ -125,6 +125,7 @@ def test_codes_with_a_word_are_categories_and_long_codes_keep_their_digits(read)
         (["01/02/2024", "03/04/2024"], 2, "date_format", "%m/%d/%Y", date(2024, 1, 2)),
         ([1.5, 2, "about 3", 4], 4, "missing", ["about 3"], 1.5),
         ([1.5, 2, "about 3", 4], 4, "categorical", ["x"], "1.5"),
+        ([1, 2, 3] * 4 + ["x"], 14, "missing", ["x"], 1),
         ([1.5, 2, "1e999", 4], 4, "skip_lines", [4], 1.5),
     ],
 )
