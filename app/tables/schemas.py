@@ -56,7 +56,7 @@ class ReadOptions(BaseModel):
     @classmethod
     def _known_encoding(cls, value: str | None) -> str | None:
         try:
-            "a".encode(value or "utf-8")
+            "a".encode("utf-8" if value is None else value)
         except LookupError:
             raise ValueError("is not a known text encoding") from None
         return value

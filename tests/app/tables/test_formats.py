@@ -156,3 +156,9 @@ def test_written_csv_defuses_formulas_only():
 def test_json_rows_spell_dates_in_iso():
     frame = pl.DataFrame({"day": [date(2024, 2, 1)], "at": [datetime(2024, 2, 1, 10)]})
     assert json_rows(frame) == [{"day": "2024-02-01", "at": "2024-02-01T10:00:00.000000"}]
+
+
+@pytest.mark.parametrize("encoding", ["", "hex", "klingon"])
+def test_an_encoding_must_be_one_of_text(read, encoding):
+    with pytest.raises(ValueError, match="not a known text encoding"):
+        read("a,b\n1,2\n", encoding=encoding)
