@@ -13,6 +13,8 @@ SUITES = {
     "responsiveness": "responsiveness:main",
     "everyday": "everyday:main",
     "upload": "upload:main",
+    "bulk": "bulk:main",
+    "scaling": "scaling:main",
 }
 
 if __name__ == "__main__":
