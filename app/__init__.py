@@ -1,1 +1,5 @@
 """The Ordsel service."""
+
+from importlib.metadata import version
+
+__version__ = version("ordsel")

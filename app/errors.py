@@ -44,3 +44,47 @@ class TooLarge(Problem):
 
 class Invalid(Problem):
     status, title = 422, "Invalid content"
+
+
+class Unauthorized(Problem):
+    status, title = 401, "Key needed"
+
+
+class Forbidden(Problem):
+    status, title = 403, "Forbidden"
+
+
+class TooSlow(Problem):
+    status, title = 408, "Too slow"
+
+
+class Throttled(Problem):
+    status, title = 429, "Too many requests"
+
+
+class Unavailable(Problem):
+    status, title = 503, "Unavailable"
+
+
+class Damaged(Problem):
+    """Not a 503: asking again will not help, but promoting another version will."""
+
+    status, title = 409, "Damaged file"
+
+
+class DiskFull(Problem):
+    status, title = 507, "Storage is full"
+
+
+class ProblemDetails(BaseModel):
+    """The one shape of every error (RFC 9457)."""
+
+    title: str
+    status: int
+    detail: str = Field(description="The cause and the remedy.")
+    errors: list[Fault] = []
+
+    @classmethod
+    def of(cls, problem: Problem) -> "ProblemDetails":
+        errors = list(problem.errors)
+        return cls(title=problem.title, status=problem.status, detail=problem.detail, errors=errors)

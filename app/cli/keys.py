@@ -1,0 +1,71 @@
+import json
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from app.cli.options import DEFAULT_DATA_DIR, AsJson, DataDir
+
+if TYPE_CHECKING:
+    from app.access.keys import Keys
+
+cli = typer.Typer(help="Manage API keys. A running service follows at once.", no_args_is_help=True)
+
+
+@cli.command()
+def create(
+    name: Annotated[str, typer.Argument(help="Who or what will use it.")] = "unnamed",
+    scope: Annotated[Literal["predict", "admin"], typer.Option(help="What it may do.")] = "predict",
+    rate_limit: Annotated[
+        float | None, typer.Option(min=0.001, help="Requests a second, per server process.")
+    ] = None,
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+) -> None:
+    """Make a key and print it. From then on, every caller needs a key."""
+    from app.access.keys import Scope, new_secret
+
+    secret = new_secret()
+    with _keys(data_dir) as keys:
+        id = keys.add(secret, name, Scope(scope), rate_limit)
+    typer.echo(f"Made the {scope} key {id} in {data_dir}. It cannot be shown again.", err=True)
+    typer.echo(secret)
+
+
+@cli.command("list")
+def list_keys(data_dir: DataDir = DEFAULT_DATA_DIR, as_json: AsJson = False) -> None:
+    """Show the keys, without their secrets."""
+    from rich.console import Console
+    from rich.table import Table
+
+    with _keys(data_dir) as keys:
+        found = keys.all()
+    if as_json:
+        return typer.echo(json.dumps([key.model_dump(mode="json") for key in found]))
+    table = Table("id", "name", "scope", "rate limit", "created", "status", box=None)
+    for key in found:
+        rate = f"{key.rate_limit:g}/s" if key.rate_limit else "default"
+        status = "revoked" if key.revoked_at else "active"
+        table.add_row(key.id, key.name, key.scope, rate, f"{key.created_at:%Y-%m-%d}", status)
+    return Console(markup=False).print(table)
+
+
+@cli.command()
+def revoke(
+    key: Annotated[str, typer.Argument(help="A key's id, or the name of one or more.")],
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+) -> None:
+    """Stop a key from working."""
+    with _keys(data_dir) as keys:
+        keys.revoke(key)
+
+
+@contextmanager
+def _keys(data_dir: Path) -> Iterator["Keys"]:
+    from app.access.keys import Keys
+    from app.storage.catalogue import Catalogue
+    from app.storage.folder import DataFolder
+
+    with closing(Catalogue(DataFolder(data_dir))) as catalogue:
+        yield Keys(catalogue)

@@ -1,0 +1,79 @@
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.options import DEFAULT_DATA_DIR, DataDir
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+
+def serve(
+    host: Annotated[
+        str, typer.Option(envvar="ORDSEL_HOST", help="The address to listen on.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(envvar="ORDSEL_PORT", help="The port to listen on.")] = 8000,
+    data_dir: DataDir = DEFAULT_DATA_DIR,
+    workers: Annotated[int, typer.Option(envvar="ORDSEL_WORKERS", help="Server processes.")] = 1,
+    demo: Annotated[
+        bool, typer.Option("--demo", envvar="ORDSEL_DEMO", help="Fit two models on made-up data.")
+    ] = False,
+) -> None:
+    """Run the service."""
+    import uvicorn
+
+    from app.access.keys import Keys
+    from app.access.local import is_loopback
+    from app.monitoring import logs
+    from app.settings import Settings
+    from app.storage.catalogue import Catalogue
+    from app.storage.folder import DataFolder
+
+    # Server processes are started afresh, and read their settings from the environment.
+    given = {"host": host, "port": port, "data_dir": data_dir, "workers": workers, "demo": demo}
+    os.environ.update({f"ORDSEL_{name.upper()}": str(value) for name, value in given.items()})
+    settings = Settings()
+    logs.configure(settings.log_level)
+    folder = DataFolder(data_dir)
+    with closing(Catalogue(folder)) as catalogue:
+        key_file = folder.root / "api-key"
+        if not (is_loopback(host) or settings.api_key):
+            Keys(catalogue).ensure_one(key_file)
+        if key_file.exists():
+            logging.getLogger("ordsel").warning("The generated API key is in %s", key_file)
+    uvicorn.run(
+        f"{__name__}:server_process",
+        factory=True,
+        host=host,
+        port=port,
+        workers=workers,
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=settings.drain_seconds,
+        # Importing the libraries on a busy machine can take longer than the default allows.
+        timeout_worker_healthcheck=60,
+    )
+
+
+def server_process() -> "FastAPI":
+    from app.main import create_app
+
+    if supervisor := multiprocessing.parent_process():
+
+        def follow() -> None:
+            # If the supervisor is killed, its orphans would keep the port from a new one.
+            supervisor.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+        threading.Thread(target=follow, daemon=True).start()
+    return create_app()

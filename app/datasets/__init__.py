@@ -1,0 +1,1 @@
+"""Uploaded tables, each kept as one typed Parquet file."""

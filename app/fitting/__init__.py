@@ -1,0 +1,1 @@
+"""From a fit request to a stored version."""

@@ -1,0 +1,1 @@
+"""What all routes share: the gateway in front of them, request bodies and error replies."""

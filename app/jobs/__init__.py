@@ -1,0 +1,1 @@
+"""Long work that survives restarts. A kind of job is a `JobKind` listed in `Services`."""

@@ -1,0 +1,98 @@
+"""The application: `create_app(settings)`, and `app` for `uvicorn app.main:app`."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+
+from app import __version__, demo
+from app.datasets import routes as datasets
+from app.fitting import routes as fitting
+from app.http import problems
+from app.http.gateway import ASSETS, Gateway
+from app.jobs import routes as jobs
+from app.monitoring import logs
+from app.monitoring import routes as monitoring
+from app.prediction import routes as prediction
+from app.registry import routes as registry
+from app.scoring import routes as scoring
+from app.services import Services
+from app.settings import Settings
+
+log = logging.getLogger("ordsel")
+
+ROUTERS = (
+    prediction.router,
+    datasets.router,
+    fitting.router,
+    fitting.methods,
+    jobs.router,
+    registry.reading,
+    scoring.router,
+    registry.changing,
+    monitoring.health,
+    monitoring.router,
+)
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    """Nothing is opened or started before the application's lifespan."""
+    chosen = settings or Settings()
+
+    @asynccontextmanager
+    async def lifespan(api: FastAPI) -> AsyncIterator[dict[str, Services]]:
+        logs.configure(chosen.log_level)
+        services = api.state.services = Services(chosen)
+        services.start()
+        warming = asyncio.create_task(_get_ready(services))
+        try:
+            yield {"services": services}
+        finally:
+            warming.cancel()
+            await asyncio.to_thread(services.stop)
+
+    api = FastAPIOffline(
+        title="Ordsel",
+        version=__version__,
+        description="Upload a table, fit an ordinal or dynamic-selection model, and predict. "
+        "The examples run as they stand on `ordsel serve --demo`.",
+        lifespan=lifespan,
+        redoc_url=None,
+        static_url=ASSETS,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+        # The validator badge would send the service's address to another site.
+        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
+        exception_handlers={
+            RequestValidationError: problems.on_invalid,
+            HTTPException: problems.on_unrouted,
+        },
+    )
+    for router in ROUTERS:
+        api.include_router(router)
+    api.add_middleware(Gateway, shortcuts=[prediction.shortcut])
+    return api
+
+
+async def _get_ready(services: Services) -> None:
+    try:
+        await asyncio.to_thread(services.warm)
+        if services.settings.demo:
+            await demo.install(services)
+        services.declare_ready()
+        log.info("Ready")
+    except Exception:
+        log.exception("Start-up failed, so the server will not become ready")
+
+
+def __getattr__(name: str) -> FastAPI:
+    """`app` is made on first use, so that importing this module reads no settings."""
+    if name == "app":
+        return globals().setdefault(name, create_app())  # type: ignore[no-any-return]
+    raise AttributeError(name)

@@ -1,0 +1,96 @@
+"""From a request's bytes to a matrix."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from app.errors import Fault, Forbidden, Invalid, TooLarge
+from app.features import column_in, column_of, read_rows
+from app.prediction.schemas import Envelope, PredictQuery
+from app.registry.fitted import FittedModel
+from app.tables import TableLimits, parse_json
+from app.validation import invalid
+from models.arrays import Matrix
+
+
+@dataclass(slots=True)
+class Question:
+    """A request as it arrived. `scratch` is where a file may be put; JSON has none."""
+
+    chunks: list[bytes]
+    query: PredictQuery
+    limits: TableLimits
+    admin: bool
+    scratch: Path | None = None
+
+
+@dataclass(slots=True)
+class Batch:
+    X: Matrix
+    outputs: Sequence[str]
+    warnings: list[str]
+    id_column: str | None = None
+    ids: list[Any] | None = None
+
+
+def decode(model: FittedModel, question: Question) -> Batch:
+    return _from_file(model, question) if question.scratch else _from_json(model, question)
+
+
+def choose_outputs(model: FittedModel, asked: Sequence[str] | None, admin: bool) -> Sequence[str]:
+    if asked is None:
+        return model.default_outputs
+    if lacking := [name for name in asked if name not in model.outputs]:
+        message = f"This model has no output {lacking[0]!r}. It has {', '.join(model.outputs)}."
+        raise Invalid(message, Fault(field="outputs", message=message))
+    if "neighbours" in asked and not admin:
+        raise Forbidden("`neighbours` needs an admin key, since distances give training rows away.")
+    return tuple(dict.fromkeys(asked))
+
+
+def check_count(rows: int, limits: TableLimits) -> None:
+    if rows > limits.max_rows:
+        raise TooLarge(
+            f"The request has {rows:,} rows, over the limit of {limits.max_rows:,}. "
+            "Send several requests, or raise ORDSEL_MAX_PREDICT_ROWS."
+        )
+
+
+def _from_json(model: FittedModel, question: Question) -> Batch:
+    document = parse_json(b"".join(question.chunks), question.limits)
+    rows = document.pop("rows", None) if isinstance(document, dict) else None
+    if not (isinstance(rows, list) and rows):
+        message = 'The body needs at least one row, as in {"rows": [{"column": 1.5}]}.'
+        raise Invalid(message, Fault(field="rows", message=message))
+    check_count(len(rows), question.limits)
+    try:
+        envelope = Envelope.model_validate(document)
+    except ValidationError as error:
+        raise invalid(error.errors()) from error
+    outputs = choose_outputs(model, envelope.outputs or question.query.outputs, question.admin)
+    encoded = model.encoder.from_rows(rows, envelope.columns)
+    batch = Batch(encoded.X, outputs, encoded.warnings)
+    if (name := envelope.id_column or question.query.id_column) is not None:
+        columns = envelope.columns or model.encoder.features
+        batch.id_column, batch.ids = name, column_of(rows, columns, name)
+    return batch
+
+
+def _from_file(model: FittedModel, question: Question) -> Batch:
+    query = question.query
+    outputs = choose_outputs(model, query.outputs, question.admin)
+    notes: list[str] = []
+    with tempfile.TemporaryDirectory(dir=question.scratch) as folder:
+        source = Path(folder, "rows")
+        with source.open("wb") as file:
+            file.writelines(question.chunks)
+        frame = read_rows(source, model.encoder, query, question.limits, notes)
+    encoded = model.encoder.from_frame(frame)
+    batch = Batch(encoded.X, outputs, notes + encoded.warnings)
+    if query.id_column is not None:
+        batch.id_column, batch.ids = query.id_column, column_in(frame, query.id_column)
+    return batch

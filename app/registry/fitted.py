@@ -1,0 +1,96 @@
+"""A fitted model, and its file: joblib, holding only dicts, lists, strings, numbers and arrays."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import joblib
+import numpy as np
+
+import models.methods  # noqa: F401  (declares every form that a file may hold)
+from app.features import Encoder, Target
+from app.storage.files import FileStore, StoredFile
+from app.storage.folder import refuse_newer
+from models.arrays import Indices, Matrix
+from models.decision import Costs, Decision, decide
+from models.plain import Plain
+from models.predictor import Answer, Predictor
+
+MODEL_FORMAT = 1
+
+_DEFAULT_OUTPUTS = ("labels", "probabilities", "competences", "selected", "route")
+
+
+@dataclass(frozen=True)
+class Version:
+    """Where a version is stored: all that a process needs to load it."""
+
+    model: str
+    number: int
+    file: StoredFile
+    format: int = MODEL_FORMAT
+
+    def __str__(self) -> str:
+        return f"version {self.number} of {self.model!r}"
+
+
+class FittedModel(Plain):
+    form = "model"
+
+    encoder: Encoder
+    target: Target
+    predictor: Predictor
+    decision: Literal["mode", "median"] | list[list[float]]
+    # The dataset's row number for each row that the DSEL was drawn from, if any were left out.
+    source_rows: Indices | None = None
+
+    def is_sound(self) -> bool:
+        n = len(self.target.classes)
+        costs_fit = isinstance(self.decision, str) or [*map(len, self.decision)] == [n] * n
+        shape = (self.predictor.n_features, self.predictor.n_classes)
+        return costs_fit and shape == (self.encoder.width, n)
+
+    @cached_property
+    def outputs(self) -> tuple[str, ...]:
+        """`neighbours` comes with `distances`."""
+        return ("labels", *(name for name in self.predictor.outputs if name != "distances"))
+
+    @cached_property
+    def default_outputs(self) -> tuple[str, ...]:
+        return tuple(name for name in _DEFAULT_OUTPUTS if name in self.outputs)
+
+    @cached_property
+    def cost(self) -> float:
+        return self.predictor.cost
+
+    @cached_property
+    def _rule(self) -> Decision:
+        return self.decision if isinstance(self.decision, str) else Costs(costs=self.decision)
+
+    def predict(self, X: Matrix, outputs: Collection[str]) -> Answer:
+        """At least the asked outputs, with classes as positions."""
+        needed = {"probabilities" if name == "labels" else name for name in outputs}
+        if "neighbours" in needed:
+            needed.add("distances")
+        answer = self.predictor.predict(X, needed)
+        if "labels" in outputs:
+            answer["labels"] = decide(answer["probabilities"], self._rule)
+        if "neighbours" in outputs and self.source_rows is not None:
+            answer["neighbours"] = self.source_rows[answer["neighbours"]]
+        return answer
+
+    def save(self, files: FileStore, key: str, scratch: Path) -> StoredFile:
+        path = scratch / "model.joblib"
+        joblib.dump({"format": MODEL_FORMAT, "model": self.dump()}, path)
+        return files.put(path, key)
+
+    @classmethod
+    def read(cls, files: FileStore, version: Version) -> "FittedModel":
+        """The model, warmed. Nothing is unpickled before the checksum matches."""
+        refuse_newer(f"The file of {version}", version.format, MODEL_FORMAT)
+        with files.open(version.file, str(version)) as file:
+            model = cls.load(joblib.load(file)["model"])
+        model.predict(np.zeros((1, model.encoder.width)), model.outputs)
+        return model

@@ -1,0 +1,117 @@
+"""Finds and loads the model for a request, from memory alone once it is loaded."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Awaitable, Callable
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from app.errors import Conflict, Damaged, Problem
+from app.monitoring.metrics import Metrics
+from app.registry import store
+from app.registry.cache import ModelCache
+from app.registry.fitted import FittedModel, Version
+from app.storage.files import FileStore
+from app.storage.storage import Storage
+from app.workers import memory
+from app.workers.lanes import Lanes
+
+T = TypeVar("T")
+
+HELPER_KEEPS_SECONDS = 10
+
+
+class Serving:
+    def __init__(self, storage: Storage, lanes: Lanes, metrics: Metrics, cache_bytes: int) -> None:
+        self._storage = storage
+        self._lanes = lanes
+        self._metrics = metrics
+        self._index: dict[tuple[str, int | None], Version] = {}
+        self._unwarmed: list[Version] = []
+        self.cache = ModelCache(storage.files, cache_bytes, metrics)
+
+    def copy(self, db: sa.Connection) -> None:
+        was_live, self._index = self._live(), store.index(db)
+        live = self._live()
+        # A version that was replaced is not worth its memory until somebody asks for it.
+        wanted = set(self._index.values()) - (was_live - live)
+        self.cache.keep_only({version.file.key for version in wanted})
+        self._unwarmed += live - was_live
+
+    def tend(self) -> None:
+        """Load versions that went live elsewhere, while there is room, and free dropped ones."""
+        while self._unwarmed:
+            version = self._unwarmed.pop()
+            if version == self._index.get((version.model, None)) and self.cache.has_room():
+                try:
+                    self.cache.load(version)
+                except Problem as problem:
+                    logging.getLogger("ordsel").error(problem.detail)
+        if self.cache.freed:
+            self.cache.freed = False
+            memory.give_back()
+
+    def resolve(self, name: str, number: int | None = None) -> Version:
+        """The given version, or the live one."""
+        if version := self._index.get((name, number)):
+            return version
+        if number is None and any(model == name for model, _ in self._index):
+            raise Conflict(
+                f"No version of {name!r} is live. Promote one with PUT /v1/models/{name}/live, "
+                "or ask with ?version=."
+            )
+        raise store.unknown(name, number)
+
+    async def use(
+        self, name: str, number: int | None, act: Callable[[Version, FittedModel], Awaitable[T]]
+    ) -> T:
+        """Act on exactly one version, whatever is promoted or deleted meanwhile."""
+        while True:
+            version = self.resolve(name, number)
+            try:
+                if (model := self.cache.get(version)) is None:
+                    model = await self._lanes.in_thread(self._load, version)
+                else:
+                    self._metrics.add(("cache_hits",))
+                return await act(version, model)
+            except Damaged:
+                # Its file may be gone because another version has just taken its place.
+                await asyncio.to_thread(self._storage.watcher.poll)
+                if self.resolve(name, number) == version:
+                    raise
+
+    async def in_helper(self, function: Callable[..., T], version: Version, *arguments: Any) -> T:
+        """Call `function(version, model, *arguments)` in a helper, which loads its own copy."""
+        files = self._storage.files
+        return await self._lanes.in_helper(_with_model, function, files, version, *arguments)
+
+    def _load(self, version: Version) -> FittedModel:
+        model = self.cache.load(version)
+        if (version.model, version.number) not in self._index:
+            self.cache.keep_only({known.file.key for known in self._index.values()})
+        return model
+
+    def _live(self) -> set[Version]:
+        return {version for (_, number), version in self._index.items() if number is None}
+
+
+def _with_model(function: Callable[..., T], files: FileStore, version: Version, *rest: Any) -> T:
+    return function(version, _recent(files, version), *rest)
+
+
+@lru_cache(maxsize=1)
+def _recent(files: FileStore, version: Version) -> FittedModel:
+    """A helper hears of no deletions, so it keeps a model only for a while."""
+    model = FittedModel.read(files, version)
+    timer = threading.Timer(HELPER_KEEPS_SECONDS, _forget)
+    timer.daemon = True
+    timer.start()
+    return model
+
+
+def _forget() -> None:
+    _recent.cache_clear()
+    memory.give_back()

@@ -1,0 +1,31 @@
+"""What the schemas of several resources share."""
+
+from datetime import datetime
+from typing import Annotated, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+T = TypeVar("T")
+
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$"
+MAX_INTEGER = 2**31 - 1
+
+Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN)]
+VersionNumber = Annotated[int, Field(ge=1, le=MAX_INTEGER)]
+Label = bool | int | float | str
+# The catalogue holds seconds since 1970, which Pydantic reads as UTC.
+Moment = datetime
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Paging(Strict):
+    offset: int = Field(0, ge=0, le=MAX_INTEGER, description="How many to skip.")
+    limit: int = Field(100, ge=0, le=10_000, description="How many to return at most.")
+
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+    total: int

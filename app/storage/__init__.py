@@ -1,0 +1,1 @@
+"""The catalogue and the files, and what keeps the two in step."""

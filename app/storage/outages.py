@@ -1,0 +1,30 @@
+"""Failures of the disk or the database, as problems that a caller can act on."""
+
+import errno
+import os
+
+import sqlalchemy as sa
+
+from app.errors import DiskFull, Problem, Unavailable
+
+# Polars and SQLite pass on the system's words for these, but not its error number.
+_FULL = (*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), "disk is full")
+
+
+def as_problem(error: BaseException) -> Problem | None:
+    """What to tell the caller, or None for a fault in Ordsel itself."""
+    if isinstance(error, Problem):
+        return error
+    if any(words in str(error) for words in _FULL):
+        return DiskFull(
+            "The server's disk is full, so nothing was stored; what was there is unharmed. "
+            "Delete datasets or versions, or give the data folder more space."
+        )
+    if isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError):
+        return Unavailable("The catalogue cannot be reached or written. Try again shortly.")
+    if isinstance(error, OSError):
+        cause = error.strerror or type(error).__name__
+        return Unavailable(f"The server's storage failed ({cause}). Try again shortly.")
+    if isinstance(error, MemoryError):
+        return Unavailable("The server ran out of memory. Send less at once, or try again later.")
+    return None

@@ -1,0 +1,1 @@
+"""Processes and threads that do heavy work away from the event loop."""

@@ -1,0 +1,45 @@
+"""Where a request's work runs when it is too long for the event loop."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import joblib
+
+from app.settings import Settings
+from app.workers.process import WorkerPool
+from app.workers.quota import Quota
+
+T = TypeVar("T")
+
+# Parsing more than this would hold the GIL, and so every other request, for over 3 ms.
+THREAD_BYTES = 1 << 20
+
+
+class Lanes:
+    """Threads for work of milliseconds, and low-priority helper processes for more."""
+
+    def __init__(self, settings: Settings, warm_up: Callable[[], object]) -> None:
+        self.helpers = WorkerPool(warm_up, settings.worker_priority)
+        self._threads = ThreadPoolExecutor(2 * joblib.cpu_count(), "task")
+        self._callers = ThreadPoolExecutor(settings.helpers, "helper")
+        self._light = Quota(settings.max_queued_tasks, "small tasks")
+        self._heavy = Quota(settings.max_queued_tasks, "large tasks")
+
+    async def in_thread(self, function: Callable[..., T], *arguments: Any) -> T:
+        with self._light:
+            return await asyncio.wrap_future(self._threads.submit(function, *arguments))
+
+    async def in_helper(self, function: Callable[..., T], *arguments: Any) -> T:
+        def call() -> T:
+            with self.helpers.lend() as helper:
+                return helper.call(function, *arguments)
+
+        with self._heavy:
+            return await asyncio.wrap_future(self._callers.submit(call))
+
+    def close(self) -> None:
+        self.helpers.close()
+        self._threads.shutdown(cancel_futures=True)
+        self._callers.shutdown(cancel_futures=True)
