@@ -49,7 +49,7 @@ class Learner(Spec):
         return {name: value for name, value in self.parameters().items() if name not in classifying}
 
     def build_regressors(self, seed: int) -> list[Any]:
-        """The unfitted regression forms, to be averaged. A learner with none gives its classifier."""
+        """The unfitted regression forms, to be averaged; or else the classifier."""
         if self.regressor is None:
             return [self.build(seed)]
         if getattr(self, "class_weight", None):
@@ -60,7 +60,7 @@ class Learner(Spec):
 
 
 def _seeded(estimator: Any, seed: int) -> Any:
-    if hasattr(estimator, "random_state"):
+    if "random_state" in estimator.get_params(deep=False):
         estimator.set_params(random_state=seed % 2**32)
     return estimator
 

@@ -10,6 +10,7 @@ from sklearn.ensemble import VotingClassifier
 from models.learners.base import Learner
 from models.learners.linear import Lda, LogisticRegression, NaiveBayes, Perceptron
 from models.learners.nonlinear import Knn, Mlp, Svm
+from models.learners.process import GaussianProcess
 from models.learners.trees import DecisionTree, ExtraTrees, GradientBoosting, RandomForest
 from models.training import Outline, Spec
 
@@ -25,6 +26,7 @@ SINGLE_LEARNERS: list[type[Learner]] = [
     Knn,
     Perceptron,
     Lda,
+    GaussianProcess,
 ]
 
 DEFAULT_SVM_ROWS = 5000

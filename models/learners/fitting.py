@@ -4,7 +4,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import VotingClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 
 from models.arrays import Array, Indices, Matrix, Vector
@@ -19,10 +23,37 @@ def fit_learner(learner: Any, X: Any, y: Array, weight: Vector | None = None) ->
     """A fitted clone. A constant stands in if the rows hold one class."""
     if (y == y[0]).all():
         return DummyClassifier().fit(X, y)
-    if weight is None:
-        return clone(learner).fit(X, y)
     step = f"{learner.steps[-1][0]}__" if isinstance(learner, Pipeline) else ""
-    return clone(learner).fit(X, y, **{f"{step}sample_weight": weight})
+    weights = {} if weight is None else {f"{step}sample_weight": weight}
+    learner = clone(learner)
+    for part in _parts(learner):
+        _suit(part, X, y)
+    return learner.fit(X, y, **weights)
+
+
+def _parts(learner: Any) -> list[Any]:
+    voters = isinstance(learner, VotingClassifier)
+    return [part for _, part in learner.estimators] if voters else [learner]
+
+
+def _suit(learner: Any, X: Any, y: Array) -> None:
+    """Folds and late cuts can have few rows, on which some learners crash or give NaN."""
+    if isinstance(learner, KNeighborsClassifier):
+        learner.n_neighbors = min(learner.n_neighbors, len(y))
+    if not isinstance(X, np.ndarray):
+        return
+    if isinstance(learner, GaussianNB) and (X[0] == X).all():
+        raise Refusal(
+            f"naive_bayes needs a column that varies, but the {len(y)} rows that it got are all "
+            "alike. Add features, or choose another learner."
+        )
+    if isinstance(learner, LinearDiscriminantAnalysis):
+        _, firsts, classes = np.unique(y, return_index=True, return_inverse=True)
+        if (X[firsts[classes]] == X).all():
+            raise Refusal(
+                f"lda needs rows that differ within a class, and the {len(y)} that it got do not. "
+                "Add rows or features, or choose another learner."
+            )
 
 
 def fit_frozen(learner: Any, X: Matrix, y: Indices, weight: Vector | None, n_classes: int) -> Block:

@@ -7,6 +7,7 @@ from models.methods.ordinal.decomposed import (
     FrankHallMonotone,
     FrankHallTree,
 )
+from models.methods.ordinal.selected import MEMBERS, OrdinalSelection
 from models.methods.ordinal.thresholded import (
     AllThreshold,
     ImmediateThreshold,
@@ -14,13 +15,17 @@ from models.methods.ordinal.thresholded import (
     ThresholdRegression,
 )
 
-METHODS: list[type[Method]] = [
-    FrankHall,
-    FrankHallMonotone,
-    FrankHallTree,
-    ContinuationRatio,
-    ProportionalOdds,
-    AllThreshold,
-    ImmediateThreshold,
-    ThresholdRegression,
+METHODS: list[type[Method]] = [*MEMBERS, OrdinalSelection]
+
+__all__ = [
+    "METHODS",
+    "AllThreshold",
+    "ContinuationRatio",
+    "FrankHall",
+    "FrankHallMonotone",
+    "FrankHallTree",
+    "ImmediateThreshold",
+    "OrdinalSelection",
+    "ProportionalOdds",
+    "ThresholdRegression",
 ]

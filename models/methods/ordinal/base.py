@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator
 
@@ -52,6 +52,13 @@ class Ordinal(ClassWeighted):
     @abstractmethod
     def build(self, training: Training) -> Any:
         """The unfitted estimator."""
+
+    @abstractmethod
+    def resolve(self, outline: Outline) -> Self: ...
+
+    def size(self, outline: Outline) -> float:
+        """Rough bytes of the fitted model of a resolved method."""
+        return 8.0 * outline.n_features
 
     def options(self, *but: str) -> dict[str, Any]:
         """The fields that the estimator takes as they are."""

@@ -34,8 +34,13 @@ class Decomposed(Ordinal):
             )
         binary = replace(outline, class_counts=(outline.rows, 0))
         resolved = self.model_copy(update={"learner": self.learner.resolve(binary)})
-        check_size(sum(learner.size(binary) for learner in resolved._cut_learners(binary, cuts)))
+        check_size(resolved.size(outline))
         return resolved
+
+    def size(self, outline: Outline) -> float:
+        binary = replace(outline, class_counts=(outline.rows, 0))
+        learners = self._cut_learners(binary, int(np.count_nonzero(outline.class_counts)) - 1)
+        return sum(learner.size(binary) for learner in learners)
 
     def build(self, training: Training) -> Any:
         weighty = training.y if training.weight is None else training.y[training.weight > 0]
@@ -94,3 +99,6 @@ class ContinuationRatio(Decomposed):
     estimator = continuation.ContinuationRatio
 
     kind: Literal["continuation_ratio"] = "continuation_ratio"
+
+
+METHODS: list[type[Ordinal]] = [FrankHall, FrankHallMonotone, FrankHallTree, ContinuationRatio]

@@ -67,9 +67,21 @@ class ThresholdRegression(Ordinal):
         outline = self.weighted_outline(outline)
         learner = self.learner.resolve(outline)
         learner.build_regressors(seed=0)  # refuses parameters that only a classifier has
-        check_size(learner.size(replace(outline, class_counts=(outline.rows,))))
-        return self.model_copy(update={"learner": learner})
+        resolved = self.model_copy(update={"learner": learner})
+        check_size(resolved.size(outline))
+        return resolved
+
+    def size(self, outline: Outline) -> float:
+        return self.learner.size(replace(outline, class_counts=(outline.rows,)))
 
     def build(self, training: Training) -> Any:
         regressors = self.learner.build_regressors(training.seed)
         return regression.ThresholdRegression(regressors, self.link, random_state=training.seed)
+
+
+METHODS: list[type[Ordinal]] = [
+    ProportionalOdds,
+    AllThreshold,
+    ImmediateThreshold,
+    ThresholdRegression,
+]
