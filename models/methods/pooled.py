@@ -9,6 +9,7 @@ from pydantic import Field, TypeAdapter
 from models.frozen import Block
 from models.learners.base import check_size
 from models.learners.catalogue import PoolEntry, default_pool
+from models.learners.fitting import storable
 from models.methods.base import Method
 from models.predictor import Predictor
 from models.selection.dsel import Dsel
@@ -87,7 +88,7 @@ class Pooled(Method):
             pool, dsel = out_of_fold(members, training)
         else:
             pool, dsel = held_apart(members, training, getattr(self.dsel, "fraction", None))
-        return self.assemble(pool, dsel, training.seed)
+        return storable(self.assemble(pool, dsel, training.seed))
 
     def describe(self) -> dict[str, object]:
         kinds = [(entry.kind, entry.count > 1) for entry in self.pool for _ in range(entry.count)]
