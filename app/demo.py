@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from app.errors import Conflict, NotFound
+from app.errors import Conflict, NotFound, Unavailable
 from app.fitting.schemas import FitRequest
 from app.services import Services
 from app.tables import ReadOptions
@@ -21,9 +21,9 @@ JOB = "demo"
 RISKS = ["low", "medium", "high"]
 ROWS = [
     {"income": 72000, "debt": 9000, "years_employed": 11, "housing": "own"},
-    {"income": 28000, "debt": 21000, "years_employed": None, "housing": "rent"},
+    {"income": 28000, "debt": 21000, "years_employed": 1, "housing": "rent"},
 ]
-CSV = "income,debt,years_employed,housing\n72000,9000,11,own\n28000,21000,,rent\n"
+CSV = "income,debt,years_employed,housing\n72000,9000,11,own\n28000,21000,1,rent\n"
 
 _DATA = {"dataset": DATASET, "target": "risk", "class_order": RISKS}
 FITS: dict[str, dict[str, Any]] = {
@@ -72,7 +72,9 @@ async def install(services: Services) -> None:
             for request in requests:
                 id = None if _exists(services.jobs.get, JOB) else JOB
                 job = services.fitting.submit(name, FitRequest(**request), id=id)
-                await services.jobs.wait(job, services.settings.job_seconds)
+                job = await services.jobs.wait(job, services.settings.job_seconds)
+                if job.status != "succeeded":
+                    raise Unavailable(f"The demo's job {job.id} is {job.status}.")
 
 
 def _exists(find: Callable[[str], object], name: str) -> bool:

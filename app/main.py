@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from app import __version__, demo
 from app.datasets import routes as datasets
+from app.errors import Problem
 from app.fitting import routes as fitting
 from app.http import problems
 from app.http.gateway import ASSETS, Gateway
@@ -49,7 +50,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         logs.configure(chosen.log_level)
         services = api.state.services = Services(chosen)
         services.start()
-        warming = asyncio.create_task(_get_ready(services))
+        warming = api.state.warming = asyncio.create_task(_get_ready(services))
         try:
             yield {"services": services}
         finally:
@@ -87,6 +88,8 @@ async def _get_ready(services: Services) -> None:
             await demo.install(services)
         services.declare_ready()
         log.info("Ready")
+    except Problem as problem:
+        log.error("Start-up did not finish: %s", problem)
     except Exception:
         log.exception("Start-up failed, so the server will not become ready")
 

@@ -33,7 +33,7 @@ def get(db: sa.Connection, name: str) -> Dataset:
 
 def listing(db: sa.Connection, paging: Paging) -> dict[str, Any]:
     shown = datasets.c["name", "rows", "checksum", "created_at"]
-    return page(db, sa.select(shown).order_by(datasets.c.name), paging)
+    return page(db, sa.select(*shown).order_by(datasets.c.name), paging)
 
 
 def put(db: sa.Connection, name: str, file: StoredFile, info: TableInfo, source: str) -> None:

@@ -45,7 +45,7 @@ class Fitting:
 
         def reserve_version(db: sa.Connection) -> int:
             plan = order.plan
-            if request.promote is None and (why := _break(db, name, plan.features, plan.classes)):
+            if request.promote is None and (why := breakage(db, name, plan.features, plan.classes)):
                 message = f"{why} Set `promote` to true to go live anyway, or to false to store it."
                 raise Conflict(message, Fault(field="promote", message=why))
             return store.next_number(db, name)
@@ -80,7 +80,7 @@ def _commit(version: Version, fitted: Fitted, db: sa.Connection) -> Finished:
     if promote is not False and live is not None and live > version.number:
         held_back = f"Version {live}, which was asked for later, is live already."
     elif promote is None:
-        held_back = _break(db, name, about.features, about.classes)
+        held_back = breakage(db, name, about.features, about.classes)
     store.add(db, version, about.request["method"]["kind"], about)
     if goes_live := promote is not False and not held_back:
         store.set_live(db, name, version.number)
@@ -89,7 +89,7 @@ def _commit(version: Version, fitted: Fitted, db: sa.Connection) -> Finished:
     return Finished(result, fitted.warnings + notes)
 
 
-def _break(
+def breakage(
     db: sa.Connection, name: str, features: Sequence[str], classes: Sequence[Label]
 ) -> str | None:
     """How callers of the live version would break, if they would."""

@@ -51,7 +51,7 @@ def run_fit(work: Work) -> Fitted:
         dataset=DataUsed(name=request.dataset, checksum=order.dataset.file.checksum, rows=rows),
         libraries=libraries(),
         **request.method.describe(),
-        **_with_labels(model.predictor.describe(), model.target.classes),
+        **with_labels(model.predictor.describe(), model.target.classes),
     )
     return Fitted(model.save(work.files, work.output, work.scratch), description, notes)
 
@@ -97,12 +97,12 @@ def libraries() -> dict[str, str]:
     return {name: version(name) for name in ("ordsel", "scikit-learn", "numpy", "numba", "polars")}
 
 
-def _with_labels(value: Any, classes: Sequence[Label], key: str = "") -> Any:
+def with_labels(value: Any, classes: Sequence[Label], key: str = "") -> Any:
     """A predictor's description, with labels where it has class positions."""
     if isinstance(value, dict):
-        return {name: _with_labels(item, classes, name) for name, item in value.items()}
+        return {name: with_labels(item, classes, name) for name, item in value.items()}
     if isinstance(value, list):
-        return [_with_labels(item, classes, key) for item in value]
+        return [with_labels(item, classes, key) for item in value]
     return classes[value] if key in ("lower", "upper", "class") else value
 
 

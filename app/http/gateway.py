@@ -70,7 +70,7 @@ class Gateway:
                     if (answer := shortcut(path, scope, receive)) is not None:
                         return await (await answer)(scope, receive, stamped)
                 await self._app(scope, receive, stamped)
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             response = problems.reply_to(error, request_id.decode())
             if not status:
                 await response(scope, receive, stamped)

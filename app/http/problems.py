@@ -1,5 +1,6 @@
 """Every error as one kind of reply."""
 
+import asyncio
 import logging
 from typing import Any
 
@@ -8,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from app.errors import Problem, ProblemDetails, TooSlow
+from app.errors import Problem, ProblemDetails, TooSlow, Unavailable
 from app.storage.outages import as_problem
 from app.validation import invalid
 
@@ -47,9 +48,11 @@ def reply(details: ProblemDetails, **headers: str) -> Response:
     return Response(body, details.status, _HEADERS.get(details.status, {}) | headers, MEDIA_TYPE)
 
 
-def reply_to(error: Exception, request_id: str) -> Response:
+def reply_to(error: BaseException, request_id: str) -> Response:
     if isinstance(error, ClientDisconnect):
         error = TooSlow("The connection closed before the body was complete.")
+    elif isinstance(error, asyncio.CancelledError):
+        error = Unavailable("The server stopped before it could answer. Try again shortly.")
     problem = as_problem(error)
     if problem is None:
         fields = {"fields": {"request_id": request_id}}

@@ -84,8 +84,9 @@ class Jobs:
                 if job.status in ACTIVE:
                     with suppress(TimeoutError):
                         await asyncio.wait_for(ended.wait(), min(seconds, POLL_SECONDS))
-        except OperationalError:
-            pass  # the job is accepted all the same, and the caller must learn its id
+        except (OperationalError, asyncio.CancelledError):
+            # An outage, or the end of a drain. The job is accepted: the caller must learn its id.
+            pass
         finally:
             self._waiters.remove(waiter)
         return job

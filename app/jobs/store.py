@@ -31,7 +31,7 @@ def listing(db: sa.Connection, query: JobQuery) -> dict[str, Any]:
 
 def counts(db: sa.Connection) -> dict[str, int]:
     query = sa.select(jobs.c.status, sa.func.count()).group_by(jobs.c.status)
-    return dict(db.execute(query).tuples().all())
+    return dict(db.execute(query).all())
 
 
 def replay(db: sa.Connection, idempotency: Idempotency | None) -> Job | None:
@@ -81,7 +81,7 @@ def result_holder(id: str) -> str:
 
 def next_queued(db: sa.Connection, kinds: Collection[str]) -> str | None:
     queued = sa.select(jobs.c.id).where(jobs.c.status == "queued", jobs.c.kind.in_(kinds))
-    return db.scalar(queued.order_by(jobs.c.created_at).limit(1))
+    return db.scalars(queued.order_by(jobs.c.created_at).limit(1)).first()
 
 
 def claim(db: sa.Connection, id: str, server: str) -> Row:
@@ -100,7 +100,7 @@ def orphans(db: sa.Connection, server: str, in_hand: Collection[str]) -> list[Ro
     """Running jobs that nobody is working on."""
     gone = jobs.c.server.not_in(sa.select(servers.c.id))
     dropped = (jobs.c.server == server) & jobs.c.id.not_in(in_hand)
-    query = sa.select(jobs.c["id", "kind", "attempts"]).where(jobs.c.status == "running")
+    query = sa.select(*jobs.c["id", "kind", "attempts"]).where(jobs.c.status == "running")
     return list(db.execute(query.where(gone | dropped)).mappings())
 
 

@@ -10,6 +10,8 @@ from typing import Any
 
 import orjson
 
+_LEVELS = ("debug", "info", "warning", "error")
+
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
@@ -35,12 +37,12 @@ class RequestLog:
     """One line per request, written in batches: a call to `logging` costs half a prediction."""
 
     def __init__(self, level: str) -> None:
-        self._least_status = {"warning": 400, "error": 500}.get(level, 0)
+        self._least = _LEVELS.index(level)
         # Bounded, so that a reader who stops reading costs lines and not memory.
         self._pending: deque[tuple[Any, ...]] = deque(maxlen=100_000)
 
     def add(self, id: str, method: str, path: str, status: int, seconds: float, key: str) -> None:
-        if status >= self._least_status:
+        if _rank(status) >= self._least:
             self._pending.append((time.time(), id, method, path, status, seconds, key))
 
     def flush(self) -> None:
@@ -48,12 +50,17 @@ class RequestLog:
             lines = []
             for _ in range(min(len(self._pending), 200)):
                 at, id, method, path, status, seconds, key = self._pending.popleft()
-                level = "info" if status < 400 else "warning" if status < 500 else "error"
+                level = _LEVELS[_rank(status)]
                 ms = int(seconds * 1e6) / 1e3
                 request = {"request_id": id, "method": method, "path": path[:300], "key": key}
                 lines.append(_line(at, level, "request", **request, status=status, ms=ms))
             sys.stderr.write("\n".join(lines) + "\n")
             sys.stderr.flush()
+
+
+def _rank(status: int) -> int:
+    """A position in `_LEVELS`. A 503 is the service protecting itself, not a fault."""
+    return 1 if status < 400 else 2 if status < 500 or status == 503 else 3
 
 
 def _line(at: float, level: str, message: str, **fields: Any) -> str:

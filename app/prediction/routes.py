@@ -95,7 +95,7 @@ def _is_json(content_type: bytes, start: bytes) -> bool:
 @lru_cache(maxsize=64)
 def _wants_csv(accept: bytes) -> bool:
     """Whether CSV is preferred to JSON: by quality, then by order."""
-    offers = []
+    offers: list[tuple[float, int, bytes]] = []
     for offer in accept.lower().replace(b" ", b"").split(b","):
         quality = re.search(rb";q=(\d(?:\.\d*)?)", offer)
         if (kind := offer.partition(b";")[0]) in (b"text/csv", b"application/json"):

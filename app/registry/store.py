@@ -33,7 +33,7 @@ def numbers(db: sa.Connection, name: str) -> list[int]:
 
 
 def live_number(db: sa.Connection, name: str) -> int | None:
-    return db.scalar(sa.select(models.c.live_version).where(models.c.name == name))
+    return db.scalars(sa.select(models.c.live_version).where(models.c.name == name)).first()
 
 
 def describe(db: sa.Connection, name: str, number: int) -> VersionDescription:
@@ -52,14 +52,14 @@ def list_models(db: sa.Connection, paging: Paging) -> dict[str, Any]:
 
 def list_versions(db: sa.Connection, name: str, paging: Paging) -> dict[str, Any]:
     numbers(db, name)
-    query = sa.select(versions.c["version", "method", "created_at"], _LIVE).select_from(_JOINED)
+    query = sa.select(*versions.c["version", "method", "created_at"], _LIVE).select_from(_JOINED)
     return page(db, query.where(versions.c.model == name).order_by(versions.c.version), paging)
 
 
 def index(db: sa.Connection) -> dict[tuple[str, int | None], Version]:
     """Every version by model and number; the live ones also under the number None."""
     found: dict[tuple[str, int | None], Version] = {}
-    query = sa.select(versions.c["model", "version", "file", "checksum", "format"], _LIVE)
+    query = sa.select(*versions.c["model", "version", "file", "checksum", "format"], _LIVE)
     for name, number, key, checksum, format, live in db.execute(query.select_from(_JOINED)):
         found[name, number] = Version(name, number, StoredFile(key, checksum), format)
         if live:

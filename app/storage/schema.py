@@ -60,6 +60,7 @@ versions = Table(
     Column("format", Integer, nullable=False),
     Column("method", String, nullable=False),
     Column("description", JSON, nullable=False),
+    Column("assessment", JSON(none_as_null=True)),
     Column("created_at", Double, nullable=False),
 )
 

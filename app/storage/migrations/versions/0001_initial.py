@@ -49,6 +49,7 @@ def upgrade() -> None:
         Column("format", Integer, nullable=False),
         Column("method", String, nullable=False),
         Column("description", JSON, nullable=False),
+        Column("assessment", JSON(none_as_null=True)),
         Column("created_at", Double, nullable=False),
     )
     op.create_table(

@@ -1,0 +1,89 @@
+"""`ordsel serve` as a process: signals, crashes and several workers."""
+
+import json
+import os
+import resource
+
+import psutil
+import pytest
+import uvicorn
+
+from app import demo
+from app.cli.serve import serve as serve_command
+from tests.app.harness import is_gone, ok, refused, stored_files, until
+
+FRESH = {"Connection": "close"}
+
+
+def test_sigkill_loses_nothing_and_sigterm_drains(demo_folder, launch):
+    api = launch()
+    answer = ok(api.predict(demo.SELECTION))
+    ok(api.upload("kept", demo.loans(20)), 201)
+    with api.unfinished("PUT", "/v1/datasets/half", 10**6, b"a,b\n1,2\n"):
+        id = ok(api.fit("interrupted", wait=0), 202)["id"]
+        workers = until(psutil.Process(api.process.pid).children)
+        api.process.kill()
+    until(lambda: all(map(is_gone, workers)))
+
+    api = launch(drain_seconds=3)
+    assert api.job(id, "succeeded")["attempts"] == 2
+    assert ok(api.predict(demo.SELECTION)) == answer
+    assert ok(api.predict("interrupted"))["labels"] == ["low", "high"]
+    assert [item["name"] for item in ok(api.get("/v1/datasets"))["items"]] == [demo.DATASET, "kept"]
+    until(lambda: len(stored_files(api.folder)) == 6)
+    assert len(list(api.folder.glob("run/server-*"))) == 1
+
+    body = json.dumps({"rows": demo.ROWS}).encode()
+    request = ("POST", "/v1/models/interrupted/predict", len(body), body[:9])
+    with api.unfinished(*request) as pending, api.unfinished(*request) as stalled:
+        ok(api.get("/healthz"))
+        api.process.terminate()
+        until(lambda: not api.answers("/healthz"))
+        pending.sendall(body[9:])
+        assert pending.recv(100).startswith(b"HTTP/1.1 200")
+        assert stalled.recv(100).startswith(b"HTTP/1.1 503")
+    api.process.wait()
+    assert not list(api.folder.glob("run/server-*"))
+    assert not any("trace" in json.loads(line) for line in api.log.read_text().splitlines())
+
+
+def test_every_worker_sees_a_change_at_once(demo_folder, launch):
+    api = launch(workers=2, log_level="info")
+    until(lambda: api.log.read_text().count('"Ready"') == 2)
+    answered_by, rounds = set(), 0
+    while len(answered_by) < 2 or rounds < 30:
+        rounds += 1
+        assert rounds < 2000
+        version = 1 + rounds % 2
+        ok(api.put(f"/v1/models/{demo.ORDINAL}/live", json={"version": version}, headers=FRESH))
+        response = api.predict(headers=FRESH)
+        assert ok(response)["version"] == version
+        answered_by.add(response.headers["X-Request-ID"].split("-")[0])
+    assert api.metric("ordsel_predicted_rows_total") == 2 * rounds
+    family = psutil.Process(api.process.pid).children(recursive=True)
+    api.process.kill()
+    until(lambda: all(map(is_gone, family)))
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_writes_that_the_system_refuses_are_explained(demo_folder, launch):
+    api = launch()
+    resource.prlimit(api.process.pid, resource.RLIMIT_FSIZE, (900_000, 900_000))
+    refused(api.upload("large", demo.loans(60_000)), 507, "disk is full")
+    forest = {"kind": "frank_hall", "learner": {"kind": "extra_trees", "n_estimators": 300}}
+    refused(api.fit("large", method=forest), 507, "disk is full")
+    ok(api.predict())
+    ok(api.fit("small"), 201)
+    until(lambda: len(stored_files(api.folder)) == 5)
+
+
+def test_an_open_address_gets_a_key(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(uvicorn, "run", lambda *_, **__: None)
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    path = tmp_path / "api-key"
+    serve_command(data_dir=tmp_path)
+    assert not path.exists()
+    serve_command(host="0.0.0.0", data_dir=tmp_path)
+    said = capsys.readouterr().err
+    assert str(path) in said
+    assert path.read_text().strip() not in said

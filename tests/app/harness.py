@@ -1,0 +1,157 @@
+"""Real services on free loopback ports, and a client with shorthands."""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+
+import httpx
+import polars as pl
+import psutil
+import uvicorn
+from prometheus_client.parser import text_string_to_metric_families
+
+from app import demo
+from app.main import create_app
+from app.settings import Settings
+
+LINEAR = {"kind": "frank_hall_monotone", "learner": {"kind": "logistic_regression"}}
+# Tests share the machine with each other, and would starve a low-priority worker.
+DEFAULTS = {"warm_workers": False, "worker_priority": "normal", "log_level": "error"}
+COMMAND = [sys.executable, "-m", "app.cli"]
+# Enough for the first start, which compiles the kernels.
+PATIENCE = 300
+
+
+class Client(httpx.Client):
+    def __init__(self, port, **options):
+        url = f"http://127.0.0.1:{port}"
+        super().__init__(base_url=url, timeout=PATIENCE, trust_env=False, verify=False, **options)
+        self.port = port
+
+    def upload(self, name, table, **query):
+        content = table.write_csv() if isinstance(table, pl.DataFrame) else table
+        return self.put(f"/v1/datasets/{name}", content=content, params=query)
+
+    def fit(self, name, wait=PATIENCE, headers=None, **fields):
+        """By default, a linear ordinal model on the demo's dataset."""
+        given = {"method": LINEAR} if "dataset" in fields else demo.FITS["ordinal"]
+        path = f"/v1/models/{name}/fit"
+        return self.post(path, json=given | fields, params={"wait": wait}, headers=headers)
+
+    def predict(self, name=demo.ORDINAL, rows=demo.ROWS, version=None, headers=None, **fields):
+        query = {"version": version} if version else {}
+        path = f"/v1/models/{name}/predict"
+        return self.post(path, json={"rows": rows, **fields}, params=query, headers=headers)
+
+    def job(self, id, *statuses):
+        """The job, once it has one of the statuses."""
+
+        def reached():
+            job = ok(self.get(f"/v1/jobs/{id}"))
+            assert job["status"] in (*statuses, "queued", "running"), job
+            return job["status"] in statuses and job
+
+        return until(reached)
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(self.get("/metrics").text)
+        samples = [sample for family in families for sample in family.samples]
+        return sum(
+            s.value for s in samples if s.name == name and labels.items() <= s.labels.items()
+        )
+
+    def answers(self, path):
+        with suppress(httpx.TransportError):
+            return self.get(path).status_code == 200
+
+    @contextmanager
+    def unfinished(self, method, path, length, start=b""):
+        """A connection on which a request's body has only begun."""
+        with socket.create_connection(("127.0.0.1", self.port), PATIENCE) as connection:
+            head = (
+                f"{method} {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n"
+            )
+            connection.sendall(head.encode() + start)
+            yield connection
+
+
+def ok(response, status=200):
+    assert response.status_code == status, response.text
+    return response.json() if response.content else None
+
+
+def refused(response, status, *words):
+    problem = ok(response, status)
+    assert response.headers["content-type"] == "application/problem+json"
+    assert problem.keys() == {"title", "status", "detail", "errors"}
+    assert problem["status"] == status
+    for word in words:
+        assert word in problem["detail"]
+    return problem
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def stored_files(folder):
+    return {path.name for path in (folder / "files").iterdir()}
+
+
+@contextmanager
+def in_thread(data_dir, ready=True, **settings):
+    app = create_app(Settings(data_dir=data_dir, **DEFAULTS | settings))
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+
+        def stop():
+            server.should_exit = True
+            thread.join()
+
+        thread.start()
+        try:
+            until(lambda: server.started or not thread.is_alive())
+            with Client(port) as client:
+                client.services, client.stop, client.folder = app.state.services, stop, data_dir
+                if ready:
+                    until(app.state.warming.done)
+                    ok(client.get("/readyz"))
+                yield client
+        finally:
+            stop()
+
+
+@contextmanager
+def in_process(data_dir, **settings):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    settings = DEFAULTS | {"port": port, "data_dir": data_dir} | settings
+    env = os.environ | {f"ORDSEL_{name.upper()}": str(value) for name, value in settings.items()}
+    log = data_dir.with_name(f"log-{port}")
+    with log.open("w") as file:
+        process = subprocess.Popen([*COMMAND, "serve"], env=env, stderr=file)
+    try:
+        with Client(port) as client:
+            client.process, client.log, client.folder = process, log, data_dir
+            until(lambda: process.poll() is not None or client.answers("/readyz"))
+            assert process.poll() is None, log.read_text()
+            yield client
+    finally:
+        process.terminate()
+        process.wait()

@@ -1,0 +1,64 @@
+import json
+
+from app import demo
+from app.monitoring import tally
+from tests.app.harness import ok, refused
+
+PREDICT = "/v1/models/{name}/predict"
+
+
+def test_metrics_are_exact_sums_over_servers(demo_folder, serve):
+    first, second = serve(), serve()
+    for api in (first, first, second):
+        ok(api.predict())
+    refused(second.predict("absent"), 404)
+    ok(first.get(f"/v1/models/{demo.ORDINAL}"))
+    for api in (first, second):
+        assert api.metric("ordsel_requests_total", route=PREDICT, status="200") == 3
+        assert api.metric("ordsel_requests_total", route=PREDICT, status="404") == 1
+        assert api.metric("ordsel_requests_total", route="/v1/models/{name}") == 1
+        assert api.metric("ordsel_request_duration_seconds_count", route=PREDICT) == 4
+        assert api.metric("ordsel_predicted_rows_total", model=demo.ORDINAL) == 6
+        assert api.metric("ordsel_predicted_classes_total", **{"class": "high"}) == 3
+        assert api.metric("ordsel_cache_hits_total") == 3
+        assert api.metric("ordsel_jobs", status="succeeded") == 3
+
+
+def test_a_dead_servers_counts_are_kept_and_its_gauges_are_not(serve):
+    api = serve()
+    home = api.folder / "elsewhere"
+    home.mkdir()
+    dead = tally.Tally(home)
+    dead.add(("predicted_rows", 'a "b"\n'), 5)
+    dead.set(("cache_bytes",), 9)
+    home = home.rename(api.folder / "run" / "server-dead")
+    api.services.recover()
+    assert not home.exists()
+    assert api.metric("ordsel_predicted_rows_total", model='a "b"\n') == 5
+    assert api.metric("ordsel_cache_bytes") == 0
+
+
+def test_series_past_the_last_slot_disturb_no_other(tmp_path):
+    counts = tally.Tally(tmp_path)
+    for number in range(tally.SLOTS + 10):
+        counts.add(("n", number), number)
+    assert tally.read(tmp_path) == {("n", number): number for number in range(tally.SLOTS)}
+
+
+def test_logs_are_json_with_the_request_id_and_no_keys_or_values(
+    demo_folder, serve, capfd, monkeypatch
+):
+    api = serve(api_key="opensesame", log_level="info")
+    api.headers["Authorization"] = "Bearer opensesame"
+    response = api.predict(rows=[demo.ROWS[0] | {"income": "private"}])
+    monkeypatch.setattr(api.services.registry, "describe", lambda name: {}["priv" + "ate"])
+    fault = api.get("/v1/models/x")
+    refused(fault, 500, fault.headers["X-Request-ID"])
+    api.stop()
+    log = capfd.readouterr().err
+    assert "opensesame" not in log
+    assert "private" not in log.replace("/private/", "")
+    lines = [json.loads(line) for line in log.splitlines()]
+    (line,) = [line for line in lines if line.get("request_id") == response.headers["X-Request-ID"]]
+    assert (line["status"], line["path"]) == (422, response.url.path)
+    assert any(line.get("error") == "KeyError" for line in lines)
