@@ -37,7 +37,8 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Matrix:
         """Rows x `classes_`."""
-        return self._output(X, "probabilities").take(self._sorting, axis=1)
+        probabilities = self._output(X, "probabilities")
+        return probabilities if self._is_sorted else probabilities.take(self._sorting, axis=1)
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each row."""
@@ -71,6 +72,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         self.class_order_ = order_of(y if hasattr(y, "dtype") else labels, self.class_order)
         self._sorting = np.argsort(self.class_order_)
         self.classes_ = self.class_order_[self._sorting]
+        self._is_sorted = np.array_equal(self.classes_, self.class_order_)
         positions = positions_in(self.class_order_, labels)
 
         weight = None
@@ -107,6 +109,15 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        return tags
+
+
+class OneScoreClassifier(OrdinalClassifier):
+    """Cuts one score into classes, so it does poorly on those that have no order."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True
         return tags
 
 

@@ -17,14 +17,14 @@ import numpy as np
 
 from models.arrays import Matrix
 from models.ordinal import losses
-from models.ordinal.estimator import OrdinalClassifier
+from models.ordinal.estimator import OneScoreClassifier
 from models.ordinal.solver import solve
 from models.ordinal.thresholds import LinearThresholds, Link
 from models.parallel import spread
 
 
 @dataclass(eq=False, repr=False)
-class ThresholdModel(OrdinalClassifier):
+class ThresholdModel(OneScoreClassifier):
     alpha: float = 1.0
     max_iter: int = 1000
     class_order: Any = None

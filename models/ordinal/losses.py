@@ -51,7 +51,7 @@ def logit(thresholds: Vector, scores: Vector, ranks: Indices, weight: Vector) ->
     push = inner * np.exp(-gaps) / open_
     by_threshold[:-1] += push
     by_threshold[1:] -= push
-    return total - inner @ np.log(open_), by_threshold, by_score
+    return total - float(inner @ np.log(open_)), by_threshold, by_score
 
 
 def probit(thresholds: Vector, scores: Vector, ranks: Indices, weight: Vector) -> Gradients:

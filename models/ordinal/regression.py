@@ -11,7 +11,7 @@ from models.arrays import Indices, Matrix, Vector
 from models.folds import Split, stratified_folds
 from models.frozen import Average, Block, Chain, Layer, freeze
 from models.learners.fitting import fit_learner, weights_of
-from models.ordinal.estimator import OrdinalClassifier, dense
+from models.ordinal.estimator import OneScoreClassifier, dense
 from models.ordinal.losses import Loss, likelihood
 from models.ordinal.solver import solve
 from models.ordinal.thresholds import Link, RegressorThresholds
@@ -25,7 +25,7 @@ MAX_NOISE = 1e6
 
 
 @dataclass(eq=False, repr=False)
-class ThresholdRegression(OrdinalClassifier):
+class ThresholdRegression(OneScoreClassifier):
     """P(class <= i) = F((thresholds_[i] - prediction) / noise_).
 
     The thresholds and the noise are fitted to out-of-fold predictions, since a regressor's errors

@@ -20,8 +20,8 @@ from models.selection.search import Metric, Space
 from models.selection.selector import Measure, Mode, Selector
 from models.training import Training
 
-DEFAULT_K = 30
-DEFAULT_SHARE = 0.75
+DEFAULT_K = 100
+DEFAULT_SHARE = 0.5
 
 
 @kernel
