@@ -9,6 +9,7 @@ import numpy as np
 from benchmarks.data import graded, public
 from benchmarks.timing import race, report, timer
 from models import APosteriori, FrankAndHallMonotoneClassifier
+from models.frozen.opaque import ask
 from models.learners.catalogue import SINGLE_LEARNERS, default_cut_learner, default_pool
 from models.training import Outline
 
@@ -48,4 +49,4 @@ def compare(work: str, model: Any, frozen: Any, learners: list, X: np.ndarray, s
 
 def looped(learners: list, cores: int, X: np.ndarray) -> np.ndarray:
     with joblib.parallel_config("threading", n_jobs=cores):
-        return np.stack([learner.predict_proba(X) for learner in learners], axis=1)
+        return np.stack([ask(learner, X) for learner in learners], axis=1)
