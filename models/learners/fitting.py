@@ -18,6 +18,9 @@ from models.training import Refusal
 
 P = TypeVar("P", bound=Plain)
 
+_OVERFLOW = "intercepts are not finite", "non-finite parameter weights", "overflow occurred"
+_REMEDY = "Leave scale on, drop columns with extreme values, or choose another learner."
+
 
 def fit_learner(learner: Any, X: Any, y: Array, weight: Vector | None = None) -> Any:
     """A fitted clone. A constant stands in if the rows hold one class."""
@@ -28,7 +31,12 @@ def fit_learner(learner: Any, X: Any, y: Array, weight: Vector | None = None) ->
     learner = clone(learner)
     for part in _parts(learner):
         _suit(part, X, y)
-    return learner.fit(X, y, **weights)
+    try:
+        return learner.fit(X, y, **weights)
+    except ValueError as error:
+        if type(error) is not ValueError or not any(sign in str(error) for sign in _OVERFLOW):
+            raise
+        raise Refusal(f"The learner overflowed on this data. {_REMEDY}") from error
 
 
 def _parts(learner: Any) -> list[Any]:
@@ -42,18 +50,23 @@ def _suit(learner: Any, X: Any, y: Array) -> None:
         learner.n_neighbors = min(learner.n_neighbors, len(y))
     if not isinstance(X, np.ndarray):
         return
-    if isinstance(learner, GaussianNB) and (X[0] == X).all():
+    if isinstance(learner, GaussianNB) and _alike(X, X[0]):
         raise Refusal(
             f"naive_bayes needs a column that varies, but the {len(y)} rows that it got are all "
             "alike. Add features, or choose another learner."
         )
     if isinstance(learner, LinearDiscriminantAnalysis):
         _, firsts, classes = np.unique(y, return_index=True, return_inverse=True)
-        if (X[firsts[classes]] == X).all():
+        if _alike(X, X[firsts[classes]]):
             raise Refusal(
                 f"lda needs rows that differ within a class, and the {len(y)} that it got do not. "
                 "Add rows or features, or choose another learner."
             )
+
+
+def _alike(X: Array, others: Array) -> bool:
+    """Differences below 1e-150 vanish when they are squared."""
+    return X.dtype.kind == "f" and np.allclose(X, others, rtol=0, atol=1e-150)
 
 
 def fit_frozen(learner: Any, X: Matrix, y: Indices, weight: Vector | None, n_classes: int) -> Block:
@@ -68,7 +81,7 @@ def storable(model: P) -> P:
         if isinstance(part, Opaque):
             raise Refusal(
                 f"{type(part.learner).__name__} gives no stable probabilities on this data. "
-                "Leave scale on, drop columns with extreme values, or choose another learner."
+                + _REMEDY
             )
     return model
 

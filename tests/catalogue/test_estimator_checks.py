@@ -31,7 +31,7 @@ def tiny(name):
     tree = DecisionTreeClassifier(max_depth=4, min_weight_fraction_leaf=0.01, random_state=0)
     quick = {
         "estimator": Ridge() if name == "ThresholdRegression" else LogisticRegression(),
-        "pool_classifiers": [tree],
+        "pool_classifiers": [tree, LogisticRegression()] if name == "OrdinalSelection" else [tree],
         # The original rule's scores do not sum to 1, by definition.
         "normalize": True,
     }

@@ -21,6 +21,8 @@ AWKWARD = {
     "few rows": (X[:5], np.array([0, 1, 1, 2, 3])),
     "constant columns": (np.ones_like(X), y),
     "constant within classes": (np.eye(4)[y], y),
+    "vanishing": (X * 1e-170, y),
+    "far off": (X * 1e-3 + 1.7e12, y),
     "unscaled": (X * [1, 1e12, 1e-9] + [1.7e9, 0, 0], y),
 }
 ROLES = {
