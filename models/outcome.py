@@ -8,8 +8,8 @@ from models.decision import Decision, decide
 from models.held_out import FOLDS, HeldOut, cross_validate, outline_of
 from models.methods.auto import Auto
 from models.methods.base import Method
+from models.parallel import stage
 from models.predictor import Predictor
-from models.progress import stage
 from models.search.summary import Summary
 from models.training import Training
 from models.uncertainty import Calibration, Conformal, Recalibrated

@@ -4,7 +4,7 @@ The caller picks threads, processes or a Dask cluster with `joblib.parallel_conf
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -26,6 +26,12 @@ def reporting(listener: Listener | None) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+def stage(start: float, end: float) -> AbstractContextManager[None]:
+    """Report the fits inside this block as the part of the work from `start` to `end`."""
+    listener = _listener.get()
+    return reporting(listener and (lambda done: listener(start + (end - start) * done)))
 
 
 def spread(

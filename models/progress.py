@@ -1,11 +1,5 @@
-"""Progress of work that has several stages."""
+"""Moved to `models.parallel`."""
 
-from contextlib import AbstractContextManager
+from models.parallel import stage
 
-from models.parallel import _listener, reporting
-
-
-def stage(start: float, end: float) -> AbstractContextManager[None]:
-    """Report the fits inside this block as the part of the work from `start` to `end`."""
-    listener = _listener.get()
-    return reporting(listener and (lambda done: listener(start + (end - start) * done)))
+__all__ = ["stage"]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Auto(Method):
     """Searches the ordinal methods if the classes are ordered, otherwise the selection methods."""
 
-    family = "auto"  # type: ignore[assignment]
+    family = "auto"
 
     kind: Literal["auto"] = "auto"
     metric: Metric | None = Field(

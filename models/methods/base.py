@@ -12,7 +12,7 @@ __all__ = ["Method", "Outline", "Refusal", "Training"]
 
 
 class Method(Spec):
-    family: ClassVar[Literal["ordinal", "selection"]]
+    family: ClassVar[Literal["auto", "ordinal", "selection"]]
 
     kind: str
     scale: bool = Field(True, description="Standardise number and date columns.")

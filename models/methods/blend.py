@@ -16,7 +16,6 @@ from models.held_out import subset
 from models.learners.base import Count, Learner, check_size
 from models.learners.catalogue import LEARNERS, by_kind, default_pool
 from models.learners.fitting import fit_frozen, storable
-from models.learners.process import GaussianProcess
 from models.methods import ordinal
 from models.methods.base import Method
 from models.ordinal.member import Whole
@@ -31,9 +30,8 @@ if TYPE_CHECKING:
     Member = Learner | Method
     OrdinalMember = Learner | Method
 else:
-    _LEARNERS = list(dict.fromkeys([*LEARNERS, GaussianProcess]))
-    Member = by_kind(_LEARNERS)
-    OrdinalMember = by_kind([*_LEARNERS, *ordinal.METHODS])
+    Member = by_kind(LEARNERS)
+    OrdinalMember = by_kind([*LEARNERS, *ordinal.METHODS])
 
 
 class Part(Spec):

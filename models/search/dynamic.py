@@ -9,10 +9,10 @@ import numpy as np
 
 from models.arrays import Indices, Matrix
 from models.frozen import pool_of
-from models.learners.catalogue import LEARNERS
 from models.methods import selection
 from models.methods.pooled import Pooled
-from models.search.trials import Layout, Trial
+from models.search.layout import Layout
+from models.search.trials import Trial
 from models.selection.dsel import Dsel
 from models.selection.pools import FOLDS
 from models.selection.selector import Selector
@@ -44,7 +44,7 @@ def rivals(
     One run of the tested rows at a time is answered with the other runs as the DSEL, so that no
     row is its own neighbour.
     """
-    members = [t for t in trials if t.part.rows is None and type(t.part.member) in LEARNERS]
+    members = [trial for trial in trials if trial.part.rows is None]
     regions = [k for k in REGIONS if k <= len(layout.tested) - len(runs[0])]
     if len(members) < 2 or not regions:
         return [], False

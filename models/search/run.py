@@ -13,17 +13,17 @@ from models.learners.fitting import weights_of
 from models.methods.base import Method
 from models.methods.blend import Blend, Blending, OrdinalBlend
 from models.metrics import HIGHER_IS_BETTER, Metric
+from models.parallel import stage
 from models.predictor import Predictor
-from models.progress import stage
 from models.search.candidates import candidates
 from models.search.choice import Judge
 from models.search.decisions import decisions
 from models.search.dynamic import rivals
+from models.search.layout import Layout
 from models.search.summary import Entry, Recipe, Summary
-from models.search.trials import Layout, Trial, try_all
+from models.search.trials import Trial, try_all
 from models.training import Training
 
-BRIEF_SECONDS = 10
 # The rest is for choosing.
 TRIAL_SHARE = 0.92
 
@@ -63,8 +63,8 @@ def search(
     budget: float,
     spent: float,
 ) -> Found:
-    start, brief = time.time() - spent, budget < BRIEF_SECONDS
-    layout = Layout.of(training, ordered, OrdinalBlend if ordered else Blend, budget, brief)
+    deadline = time.time() - spent + TRIAL_SHARE * budget
+    layout = Layout.of(training, ordered, OrdinalBlend if ordered else Blend, budget)
     tested = layout.tested
     y, weight, everyone = (
         training.y[tested],
@@ -75,11 +75,10 @@ def search(
 
     # The caller chose none of these learners, so can do nothing about their warnings.
     with warnings.catch_warnings(record=True, action="ignore"), stage(0, TRIAL_SHARE):
-        field = candidates(layout.outline, brief)
-        trials, bound = try_all(field, layout, start + TRIAL_SHARE * budget)
+        trials, bound = try_all(candidates(layout.outline, budget), layout, deadline)
     entrants = _fixed_blends(trials, layout)
     if not ordered:
-        dynamic, late = rivals(trials, layout, runs, start + TRIAL_SHARE * budget)
+        dynamic, late = rivals(trials, layout, runs, deadline)
         entrants += [Entrant(rival.name, rival.method, rival.said) for rival in dynamic]
         bound = bound or late
 

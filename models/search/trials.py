@@ -1,8 +1,10 @@
 """Fit the candidates within a deadline.
 
-A running fit cannot be stopped, so none starts unless it is expected to end in time. Each candidate
-climbs a ladder of sample sizes, and the time of one rung predicts the next. Every rung is a usable
-member, since the rows that it is tested on come last in the order that a blend samples from.
+A running fit cannot be stopped, so none starts unless it is expected to end in time: a candidate
+that might not is first timed on a sample. A sample's fit is itself a usable member, since the rows
+that it is tested on come last in the order that a blend samples from.
+
+Deadlines are wall-clock times, which a worker on another machine can read too.
 """
 
 import time
@@ -13,71 +15,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from models.arrays import Indices, Matrix
-from models.blend import interleaved
+from models.arrays import Matrix
 from models.frozen import Block
-from models.held_out import FOLDS, HELD_OUT_ROWS, outline_of
-from models.learners.fitting import weights_of
-from models.methods.blend import Blending, Part
+from models.methods.blend import Part
 from models.parallel import spread
-from models.progress import stage
-from models.search.candidates import Candidate
-from models.search.weights import error_products, least_error
-from models.training import Outline, Training
+from models.search.candidates import SMALL_ROWS, Candidate
+from models.search.layout import Layout
 
-FIRST_RUNG, RUNG_RATIO = 150, 4
-CAUTION = 1.25
-# A table with more rows than this for each second of the budget is split once, not into folds.
-FOLD_ROWS_PER_SECOND = 100
-# From this many rows on, only the best few and those that help the blend climb further.
-PRUNE_ROWS, PRUNE_KEEP = 5000, 2
-# The share of the time that the ladder may take when the other folds are still to come.
-LADDER_SHARE = 0.4
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The folds are runs of `order`, between `edges`. The last one ends where the rows do."""
-
-    training: Training
-    outline: Outline
-    blending: type[Blending]
-    order: Indices
-    edges: list[int]
-
-    @classmethod
-    def of(
-        cls, training: Training, ordered: bool, blending: type[Blending], budget: float, brief: bool
-    ) -> "Layout":
-        order = interleaved(training)
-        rows = len(order)
-        if rows <= np.clip(FOLD_ROWS_PER_SECOND * budget, 1000, HELD_OUT_ROWS):
-            folds = min(3 if brief else FOLDS, rows)
-            edges = [rows * fold // folds for fold in range(folds + 1)]
-        else:
-            edges = [rows - min(rows // FOLDS, HELD_OUT_ROWS, int(1000 * budget)), rows]
-        return cls(training, outline_of(training, ordered), blending, order, edges)
-
-    @property
-    def folds(self) -> int:
-        return len(self.edges) - 1
-
-    @property
-    def tested(self) -> Indices:
-        return self.order[self.edges[0] :]
-
-    @property
-    def top(self) -> int:
-        """The most rows that a member can learn from without seeing the last fold."""
-        return self.edges[-2]
-
-    def answers(self, part: Part, begin: int, end: int) -> tuple[Block, Matrix]:
-        """The member fitted without a fold, and its probabilities on that fold."""
-        block = part.fit(self.training, np.delete(self.order, slice(begin, end)))
-        said = block(self.training.X[self.order[begin:end]])[:, 0]
-        if not np.isfinite(said).all():
-            raise ValueError(f"{part.member.kind} overflows on this data. Leave scale on.")
-        return block, said
+# A first fit takes a small table whole, or else the larger of these samples that seems safe.
+FIRST_ROWS = 1000, 250
+# What to multiply an expected time by: one from a rule of thumb, and one from a measurement.
+GUESS_CAUTION, CAUTION = 4, 1.25
 
 
 @dataclass(frozen=True)
@@ -87,139 +35,97 @@ class Trial:
     candidate: Candidate
     part: Part
     rows: int
-    seconds: float
+    seconds: float  # for one fold
     block: Block
     said: Matrix
-
-
-@dataclass(frozen=True)
-class Step:
-    """A task's result: a new trial if it made one, and whether time held it back."""
-
-    trial: Trial | None = None
-    cut_short: bool = False
 
 
 def try_all(
     candidates: Sequence[Candidate], layout: Layout, deadline: float
 ) -> tuple[list[Trial], bool]:
-    """The candidates that could be tested on every fold, and whether time cut anything short.
+    """The candidates that were tested on every fold, and whether time cut anything short."""
+    tasks = [
+        partial(_try, one, layout, deadline, max(one.share, 1 / (len(candidates) - i)), i == 0)
+        for i, one in enumerate(candidates)
+    ]
+    results = spread(tasks)
+    return [trial for trial, _ in results if trial], any(late for _, late in results)
 
-    Deadlines are wall-clock times, which a worker on another machine can read too.
-    """
-    now, share = time.time(), LADDER_SHARE if layout.folds > 1 else 0.9
-    with stage(0, share):
-        until = now + (deadline - now) * (share if layout.folds > 1 else 1)
-        ladders, bound = _climb(candidates, layout, until)
-    ranked = [ladders[c] for c in _ranked(ladders, layout)[0]]
-    # The first candidate is the answer of last resort, so it is completed whatever the time.
-    ranked.sort(key=lambda ladder: ladder[0].candidate is not candidates[0])
-    with stage(share, 1):
-        tasks = [partial(_complete, one, layout, deadline, one is ranked[0]) for one in ranked]
-        steps = spread(tasks)
-    done = {step.trial.candidate.name: step.trial for step in steps if step.trial}
-    trials = [done[candidate.name] for candidate in candidates if candidate.name in done]
-    return trials, bound or any(step.cut_short for step in steps)
+
+def _try(
+    candidate: Candidate, layout: Layout, deadline: float, share: float, forced: bool
+) -> tuple[Trial | None, bool]:
+    """Spend at most a share of the time left. A `forced` candidate always gives a trial."""
+    deadline -= (1 - share) * max(deadline - time.time(), 0)
+    wanted = min(layout.top, candidate.max_rows)
+    try:
+        ladder = _climb(candidate, layout, wanted, deadline, forced)
+        affordable = [t for t in ladder if _fits(t.seconds * (layout.folds - 1), deadline)]
+        if not affordable and not forced:
+            return None, True
+        trial, late = _complete((affordable or ladder[:1])[-1], layout, deadline, forced)
+    except ValueError:
+        # Such as kNN with weights, or an ordinal method on a fold that holds one class.
+        if forced:
+            raise
+        return None, False
+    return trial, late or trial is None or trial.rows < wanted
+
+
+def _fits(seconds: float, deadline: float) -> bool:
+    return seconds == 0 or time.time() + seconds <= deadline
 
 
 def _climb(
-    candidates: Sequence[Candidate], layout: Layout, deadline: float
-) -> tuple[dict[str, list[Trial]], bool]:
-    sizes = [layout.top]
-    while sizes[0] // RUNG_RATIO >= max(FIRST_RUNG, 3 * len(layout.outline.class_counts)):
-        sizes.insert(0, sizes[0] // RUNG_RATIO)
-    ladders: dict[str, list[Trial]] = {}
-    climbing, bound = list(candidates), False
-    for rung, size in enumerate(sizes):
-        lasts = [ladders[c.name][-1] if c.name in ladders else None for c in climbing]
-        tasks = [
-            partial(_attempt, c, last, size, layout, deadline, not rung and c is candidates[0])
-            for c, last in zip(climbing, lasts, strict=True)
-        ]
-        with stage(rung / len(sizes), (rung + 1) / len(sizes)):
-            steps = spread(tasks)
-        bound = bound or any(step.cut_short for step in steps)
-        risen = {step.trial.candidate.name: step.trial for step in steps if step.trial}
-        for name, trial in risen.items():
-            ladders.setdefault(name, []).append(trial)
-        ranked, useful = _ranked(ladders, layout)
-        kept = [name for name in ranked if size < PRUNE_ROWS or name in useful]
-        climbing = [risen[name].candidate for name in kept if name in risen]
-    return ladders, bound
-
-
-def _ranked(ladders: dict[str, list[Trial]], layout: Layout) -> tuple[list[str], set[str]]:
-    """The candidates from best to worst on the last fold, and those worth more rows."""
-    names, rows, training = list(ladders), layout.order[layout.top :], layout.training
-    said = [ladders[name][-1].said for name in names]
-    weight = weights_of(training.weight, rows)
-    products = error_products(said, training.y[rows], weight, layout.outline.ordered)
-    ranked = [names[i] for i in np.argsort(products.diagonal(), kind="stable")]
-    shares = least_error(products, len(rows))
-    return ranked, {*ranked[:PRUNE_KEEP], *(names[i] for i in np.flatnonzero(shares > 0.05))}
-
-
-def _attempt(
-    candidate: Candidate,
-    last: Trial | None,
-    size: int,
-    layout: Layout,
-    deadline: float,
-    forced: bool,
-) -> Step:
-    """Fit and test on the last fold at this size, or at the largest that there is time for."""
-    size = wanted = min(size, candidate.max_rows)
-    start = time.time()
-    left = max(deadline - start, 0) / CAUTION
-    if last is None:
-        cells = (size + (len(layout.order) - layout.top) / 10) * layout.outline.n_features
-        if not forced and candidate.overhead + candidate.per_cell * cells > left:
-            return Step(cut_short=True)
-    elif size == last.rows:
-        return Step()
-    else:
-        size = min(size, int(last.rows * (left / last.seconds) ** (1 / candidate.growth)))
-        if size < min(wanted, 1.5 * last.rows):
-            return Step(cut_short=True)
-    try:
-        part = layout.blending.part(member=candidate.member, rows=size).resolve(layout.outline)
+    candidate: Candidate, layout: Layout, wanted: int, deadline: float, forced: bool
+) -> list[Trial]:
+    """Trials on the last fold with more and more rows, up to `wanted`."""
+    guess = partial(candidate.guess, layout.outline.n_features, len(layout.order) - layout.top)
+    sizes = [n for n in (wanted, *FIRST_ROWS) if n <= min(wanted, SMALL_ROWS)]
+    safe = (n for n in sizes if _fits(GUESS_CAUTION * layout.folds * guess(n), deadline))
+    rows = next(safe, sizes[-1])
+    if not forced and not _fits(guess(rows) * (layout.folds + 1) / 2, deadline):
+        return []
+    ladder: list[Trial] = []
+    while True:
+        start = time.time()
+        part = layout.blending.part(member=candidate.member, rows=rows).resolve(layout.outline)
         block, said = layout.answers(part, *layout.edges[-2:])
-    except ValueError:
-        # Such as kNN with weights, or a method that needs more classes than the sample has.
-        if forced:
-            raise
-        return Step()
-    seconds = max(time.time() - start, 1e-3)
-    return Step(Trial(candidate, part, size, seconds, block, said), size < wanted)
+        ladder.append(Trial(candidate, part, rows, max(time.time() - start, 1e-3), block, said))
+        reach = _reach(ladder, max(deadline - time.time(), 0) / CAUTION / layout.folds)
+        if rows == wanted or reach < min(wanted, 1.5 * rows):
+            return ladder
+        # Far out, the estimate is too cautious: a cheap step on the way sharpens it.
+        rows = int(reach / 5 if 16 * rows < reach < wanted else min(reach, wanted))
 
 
-def _complete(ladder: list[Trial], layout: Layout, deadline: float, forced: bool) -> Step:
-    """Test the highest affordable rung on the other folds, then refit it on all rows."""
+def _reach(ladder: list[Trial], seconds: float) -> float:
+    """The rows that one more trial can take in this time."""
+    last, growth = ladder[-1], ladder[-1].candidate.growth
+    # The part of the last time that grows with the rows. Two trials tell it from the overhead.
+    growing = last.seconds
+    if len(ladder) > 1:
+        before = ladder[-2]
+        measured = (last.seconds - before.seconds) / (1 - (before.rows / last.rows) ** growth)
+        growing = min(max(measured, last.seconds / 2), last.seconds)
+    return float(last.rows * max(1 + (seconds - last.seconds) / growing, 0) ** (1 / growth))
 
-    def affordable(seconds: float) -> bool:
-        return seconds == 0 or time.time() + seconds <= deadline
 
-    rungs = [trial for trial in ladder if affordable(trial.seconds * (layout.folds - 1))]
-    if not rungs and not forced:
-        return Step(cut_short=True)
-    trial = rungs[-1] if rungs else ladder[0]
-    part, block, said = trial.part, trial.block, []
-    gain = len(layout.order) / layout.top
-    refit = (
-        trial.rows == layout.top and gain > 1.1 and gain * layout.top <= trial.candidate.max_rows
-    )
-    try:
-        for begin, end in pairwise(layout.edges[:-1]):
-            if not forced and not affordable(trial.seconds):
-                return Step(cut_short=True)
-            said.append(layout.answers(part, begin, end)[1])
-        late = refit and not affordable(CAUTION * trial.seconds * gain**trial.candidate.growth)
-        if refit and not late:
-            part = layout.blending.part(member=trial.candidate.member).resolve(layout.outline)
-            block = part.fit(layout.training, layout.order)
-    except ValueError:
-        if forced:
-            raise
-        return Step()
-    done = replace(trial, part=part, block=block, said=np.concatenate([*said, trial.said]))
-    return Step(done, late or trial is not ladder[-1])
+def _complete(
+    trial: Trial, layout: Layout, deadline: float, forced: bool
+) -> tuple[Trial | None, bool]:
+    """Test on the other folds, then refit on all rows; and whether there was no time for that."""
+    said = []
+    for begin, end in pairwise(layout.edges[:-1]):
+        if not forced and not _fits(trial.seconds, deadline):
+            return None, True
+        said.append(layout.answers(trial.part, begin, end)[1])
+    trial = replace(trial, said=np.concatenate([*said, trial.said]))
+    candidate, rows = trial.candidate, len(layout.order)
+    # A tenth more rows are not worth fitting again for.
+    if trial.rows < layout.top or not 1.1 * trial.rows < rows <= candidate.max_rows:
+        return trial, False
+    if not _fits(trial.seconds * (rows / trial.rows) ** candidate.growth, deadline):
+        return trial, True
+    part = layout.blending.part(member=candidate.member).resolve(layout.outline)
+    return replace(trial, part=part, block=part.fit(layout.training, layout.order)), False
