@@ -50,9 +50,13 @@ class Conformal(Plain):
     def is_sound(self) -> bool:
         return len(self.thresholds) == len(self.coverages) > 0 and self.coverages[-1] == 1
 
-    def sets(self, probabilities: Matrix, labels: Indices, coverage: float) -> Mask:
-        """Rows x classes. A coverage that the held-out rows cannot vouch for gives every class."""
+    def threshold(self, coverage: float) -> float:
+        """0, which admits every class, if the held-out rows are too few to vouch for it."""
         if not 0 < coverage < 1:
             raise ValueError(f"coverage must lie between 0 and 1, not {coverage}")
-        threshold = self.thresholds[np.searchsorted(self.coverages, coverage)]
+        return float(self.thresholds[np.searchsorted(self.coverages, coverage)])
+
+    def sets(self, probabilities: Matrix, labels: Indices, coverage: float) -> Mask:
+        """Rows x classes."""
+        threshold = self.threshold(coverage)
         return np.asarray(plausibility(probabilities, labels, self.ordered) >= threshold)
