@@ -60,10 +60,11 @@ def index(db: sa.Connection) -> dict[tuple[str, int | None], Version]:
     """Every version by model and number; the live ones also under the number None."""
     found: dict[tuple[str, int | None], Version] = {}
     query = sa.select(*versions.c["model", "version", "file", "checksum", "format"], _LIVE)
-    for name, number, key, checksum, format, live in db.execute(query.select_from(_JOINED)):
-        found[name, number] = Version(name, number, StoredFile(key, checksum), format)
-        if live:
-            found[name, None] = found[name, number]
+    for row in db.execute(query.select_from(_JOINED)):
+        version = Version(row.model, row.version, StoredFile(row.file, row.checksum), row.format)
+        found[row.model, row.version] = version
+        if row.live:
+            found[row.model, None] = version
     return found
 
 
