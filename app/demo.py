@@ -41,6 +41,8 @@ FITS: dict[str, dict[str, Any]] = {
         }
     },
 }
+FITS["auto"] = _DATA | {"method": {"kind": "auto", "time_budget": 3}, "coverage": 0.9}
+EVALUATION = _DATA | {"methods": [FITS[name]["method"] for name in ("ordinal", "selection")]}
 _VERSIONS: dict[str, list[dict[str, Any]]] = {
     # A second version, so that there is one to promote or delete.
     ORDINAL: [FITS["ordinal"], FITS["ordinal"] | {"decision": "median", "promote": False}],

@@ -20,6 +20,7 @@ class Problem(Exception):
 
     status: ClassVar[int] = 500
     title: ClassVar[str] = "Internal error"
+    headers: ClassVar[dict[str, str]] = {}
 
     def __init__(self, detail: str, *errors: Fault) -> None:
         super().__init__(detail, *errors)

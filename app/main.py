@@ -11,19 +11,24 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from app import __version__, demo
+from app.batch import routes as batch
 from app.datasets import routes as datasets
 from app.errors import Problem
+from app.evaluation import routes as evaluation
 from app.fitting import routes as fitting
 from app.http import problems
 from app.http.gateway import ASSETS, Gateway
+from app.inference import routes as inference
 from app.jobs import routes as jobs
 from app.monitoring import logs
 from app.monitoring import routes as monitoring
+from app.pages import routes as pages
 from app.prediction import routes as prediction
 from app.registry import routes as registry
 from app.scoring import routes as scoring
 from app.services import Services
 from app.settings import Settings
+from app.transfer import routes as transfer
 
 log = logging.getLogger("ordsel")
 
@@ -32,10 +37,16 @@ ROUTERS = (
     datasets.router,
     fitting.router,
     fitting.methods,
+    evaluation.router,
     jobs.router,
     registry.reading,
     scoring.router,
+    pages.router,
     registry.changing,
+    batch.router,
+    transfer.router,
+    inference.router,
+    inference.health,
     monitoring.health,
     monitoring.router,
 )
@@ -77,7 +88,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     for router in ROUTERS:
         api.include_router(router)
-    api.add_middleware(Gateway, shortcuts=[prediction.shortcut])
+    api.add_middleware(Gateway, shortcuts=[prediction.shortcut, inference.shortcut])
     return api
 
 

@@ -3,10 +3,13 @@
 import gc
 
 from app.access.guard import Guard
+from app.batch import service as batch
 from app.chores import Chores
 from app.datasets.service import Datasets
+from app.evaluation import assessments
+from app.evaluation import service as evaluation
 from app.fitting import service as fitting
-from app.fitting.task import libraries
+from app.fitting.description import libraries
 from app.jobs.service import Jobs
 from app.monitoring.logs import RequestLog
 from app.monitoring.metrics import Metrics
@@ -16,6 +19,7 @@ from app.registry.serving import Serving
 from app.scoring.service import Scoring
 from app.settings import Settings
 from app.storage.storage import Storage
+from app.transfer import service as transfer
 from app.workers.lanes import Lanes
 from app.workers.quota import Quota
 from models import kernels
@@ -37,10 +41,18 @@ class Services:
         self.datasets = datasets = Datasets(settings, storage, lanes)
         self.serving = serving = Serving(storage, lanes, metrics, settings.cache_bytes)
         self.registry = Registry(storage, serving)
-        self.predictions = Predictions(serving, lanes, metrics)
-        self.scoring = Scoring(storage.files, datasets, serving, lanes)
+        self.assessments = jobs.kinds[assessments.KIND] = assessments.Assessments(storage, jobs)
+        self.evaluations = evaluation.Evaluations(storage.files, datasets, jobs)
+        jobs.kinds[evaluation.KIND] = self.evaluations
+        self.predictions = Predictions(serving, lanes, metrics, self.assessments)
+        self.scoring = Scoring(storage.files, datasets, self.registry, serving, lanes)
         self.fitting = fitting.Fitting(storage, datasets, jobs, serving.cache)
         jobs.kinds[fitting.KIND] = self.fitting
+        self.batches = batch.Batches(
+            storage.files, datasets, serving, jobs, lanes, self.assessments
+        )
+        self.transfer = transfer.Transfer(settings, storage, serving, jobs, self.fitting)
+        jobs.kinds |= {batch.KIND: self.batches, transfer.KIND: self.transfer}
         storage.watcher.copies += [self.guard.copy, serving.copy]
         self._chores = Chores()
 

@@ -1,9 +1,13 @@
 """Recognises callers from an in-memory copy of the keys, and holds each to its rate."""
 
+import base64
+import binascii
 import hmac
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import sqlalchemy as sa
 
@@ -12,6 +16,19 @@ from app.access.local import check_local
 from app.errors import Throttled, Unauthorized
 from app.settings import Settings
 from app.storage.schema import keys
+
+_is_page = re.compile(r"/|/v1/models/[^/]+/report").fullmatch
+
+
+class SignIn(Unauthorized):
+    """Makes a browser ask its user for the key."""
+
+    headers: ClassVar = {"WWW-Authenticate": 'Basic realm="Ordsel", charset="UTF-8"'}
+
+
+def is_page(method: str, path: str) -> bool:
+    """Only pages take HTTP Basic: a browser repeats it unasked, even for another site's form."""
+    return method == "GET" and bool(_is_page(path))
 
 
 @dataclass(slots=True)
@@ -57,15 +74,28 @@ class Guard:
         # Revoked keys count: revoking the last one must not open the service.
         self._needs_key = bool(rows or self._configured)
 
-    def identify(self, peer: str, headers: Mapping[bytes, bytes]) -> Caller:
+    def identify(self, peer: str, headers: Mapping[bytes, bytes], page: bool = False) -> Caller:
         if not self._needs_key:
             check_local(peer, headers)
             return self._local
         scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
-        if scheme.lower() != b"bearer":
+        if page and scheme.lower() == b"basic":
+            secret = _password(secret)
+        elif scheme.lower() != b"bearer":
+            if page:
+                raise SignIn("Sign in with any user name and an API key as the password.")
             raise Unauthorized("Send an API key in the header `Authorization: Bearer <key>`.")
         digest = digest_of(secret.strip())
         caller = self._callers.get(digest[:ID_LENGTH])
         if caller is None or not hmac.compare_digest(caller.digest, digest):
-            raise Unauthorized("The API key is unknown or revoked. Ask for a new one.")
+            refusal = SignIn if page else Unauthorized
+            raise refusal("The API key is unknown or revoked. Ask for a new one.")
         return caller
+
+
+def _password(credentials: bytes) -> bytes:
+    """From HTTP Basic's `user:password` (RFC 7617)."""
+    try:
+        return base64.b64decode(credentials).partition(b":")[2]
+    except binascii.Error:
+        return b""

@@ -67,6 +67,18 @@ class Encoder(Plain):
             spans[column.name] = slice(start, start + len(column.levels))
         return [spans[name] for name in self.features]
 
+    @property
+    def encoded_features(self) -> list[str]:
+        """A name for each column of `X`. A category's columns are called `name=level`."""
+        return [
+            *self._assembly.quantity_names,
+            *(
+                f"{column.name}={'(missing)' if level is None else level}"
+                for column in self._assembly.categories
+                for level in column.levels
+            ),
+        ]
+
     def from_rows(self, rows: Sequence[Any], columns: Sequence[str] | None = None) -> Encoded:
         """Encode JSON rows: objects, or lists in the order of `columns` or else of `features`."""
         assembly, report = self._assembly, Report()

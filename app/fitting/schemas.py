@@ -1,16 +1,22 @@
-from pydantic import BaseModel, Field, StrictBool
+import time
+from typing import Self
+
+from pydantic import BaseModel, Field, StrictBool, model_validator
 
 from app.datasets.schemas import Dataset
 from app.features import Plan
 from app.schemas import Label, Name, Strict
 from models.decision import Decision
 from models.methods import MethodRequest
+from models.methods.auto import Auto
+from models.metrics import Metric
 
 
-class FitRequest(Strict):
+class Learning(Strict):
+    """What a fit and an evaluation both say."""
+
     dataset: Name
     target: str = Field(description="The column that holds the classes.")
-    method: MethodRequest = Field(description="A name, or an object. See GET /v1/methods.")
     class_order: list[Label] | None = Field(
         None, description="Labels from low to high. Numbers order themselves."
     )
@@ -21,10 +27,47 @@ class FitRequest(Strict):
     categorical: list[str] = Field([], description="Columns whose numbers are categories.")
     weight: str | None = Field(None, description="A column of sample weights.")
     seed: int = Field(0, ge=0, lt=2**32, strict=True)
-    decision: Decision = Field("mode", description="How probabilities become a label.")
+    decision: Decision | None = Field(
+        None, description="How probabilities become a label. Default: mode; auto chooses its own."
+    )
+    calibrate: StrictBool = Field(
+        False, description="Calibrate the probabilities on held-out rows, by five more fits."
+    )
+
+    @property
+    def gives_order(self) -> bool:
+        """Whether the caller treats the classes as ordered. Numbers alone may be mere codes."""
+        return self.class_order is not None or self.decision == "median"
+
+
+class FitRequest(Learning):
+    method: MethodRequest = Field(description="A name, or an object. See GET /v1/methods.")
+    coverage: float | None = Field(
+        None, gt=0, lt=1, description="Predict then returns `sets` that cover this share of rows."
+    )
     promote: StrictBool | None = Field(
         None, description="By default the version goes live, unless that would break callers."
     )
+    metric: Metric | None = Field(None, exclude=True, description="Short for `method.metric`.")
+    time_budget: float | None = Field(
+        None, ge=1, le=86_400, exclude=True, description="Short for `method.time_budget`."
+    )
+    ordinal: StrictBool | None = Field(
+        None, exclude=True, description="Short for `method.ordinal`."
+    )
+
+    @model_validator(mode="after")
+    def _pass_on_to_auto(self) -> Self:
+        for name in ("metric", "time_budget", "ordinal"):
+            if (value := getattr(self, name)) is None:
+                continue
+            if isinstance(self.method, Auto):
+                if name in self.method.model_fields_set and getattr(self.method, name) != value:
+                    raise ValueError(f"`{name}` and `method.{name}` differ. Give only one")
+                self.method = self.method.model_copy(update={name: value})
+            elif name != "ordinal" or value != self.method.needs_order:
+                raise ValueError(f"`{name}` is for the method auto, not for {self.method.kind}")
+        return self
 
 
 class Order(BaseModel):
@@ -34,3 +77,4 @@ class Order(BaseModel):
     plan: Plan
     dataset: Dataset
     dsel: Dataset | None = None
+    accepted_at: float = Field(default_factory=time.time)

@@ -86,6 +86,7 @@ def _commit(version: Version, fitted: Fitted, db: sa.Connection) -> Finished:
         store.set_live(db, name, version.number)
     notes = [f"{held_back} This version is stored, but not live."] if held_back else []
     result = {"model": name, "version": version.number, "live": goes_live}
+    result |= about.model_dump(mode="json", include={"search"})
     return Finished(result, fitted.warnings + notes)
 
 

@@ -1,33 +1,36 @@
 """A fit, as the worker process runs it."""
 
+import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import version
-from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from app.datasets.schemas import Dataset
 from app.datasets.tables import scan
-from app.features import Encoder, Labelled, Target, labelled
+from app.features import Encoder, Labelled, Plan, Target, labelled
+from app.fitting.description import describe
 from app.fitting.planning import refused
 from app.fitting.schemas import Order
 from app.jobs.kinds import Work
 from app.registry.fitted import FittedModel
-from app.registry.schemas import DataUsed, Description
-from app.schemas import Label
+from app.registry.schemas import Description
 from app.storage.files import FileStore, StoredFile
 from app.workers.child import report
 from models.decision import Costs
+from models.methods import Method
+from models.methods.auto import Auto
+from models.outcome import fit_outcome
 from models.parallel import reporting
 from models.training import Refusal, Training
 
 # The shares of the progress bar for reading and encoding, and for fitting. Saving has the rest.
 READING, FITTING = 0.05, 0.9
+# A worker's start comes out of a search's budget, but a long queue must not leave it no time.
+DELAY_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -39,50 +42,51 @@ class Fitted:
 
 def run_fit(work: Work) -> Fitted:
     order = Order.model_validate(work.payload)
-    model, rows, notes = fit_model(order, work.files)
-    request = order.request
-    description = Description(
-        classes=model.target.classes,
-        ordered=model.target.ordered,
-        features=model.encoder.features,
-        feature_types=dict(zip(model.encoder.features, model.encoder.types, strict=True)),
-        outputs=list(model.outputs),
-        request=request.model_dump(mode="json"),
-        dataset=DataUsed(name=request.dataset, checksum=order.dataset.file.checksum, rows=rows),
-        libraries=libraries(),
-        **request.method.describe(),
-        **with_labels(model.predictor.describe(), model.target.classes),
-    )
-    return Fitted(model.save(work.files, work.output, work.scratch), description, notes)
-
-
-def fit_model(order: Order, files: FileStore) -> tuple[FittedModel, int, list[str]]:
-    """The model, the number of rows that it was fitted on, and warnings."""
     request, target = order.request, Target.of(order.plan)
-    data = region = read_labelled(files, order.dataset, target, request.weight)
-    encoder = Encoder.fit(data.frame, order.plan, request.method.scale)
-    notes, dsel = [], None
-    if order.dsel:
-        region = read_labelled(files, order.dsel, target, None)
-        encoded = encoder.from_frame(region.frame)
-        notes += [f"DSEL: {note}" for note in (*region.warnings, *encoded.warnings)]
-        dsel = (encoded.X, region.y)
-    X = encoder.from_frame(data.frame).X
-    training = Training(X, data.y, len(target.classes), data.weight, request.seed, dsel)
+    started = time.monotonic() - _delay(order)
+    data = read_labelled(work.files, order.dataset, target, request.weight)
+    dsel = read_labelled(work.files, order.dsel, target, None) if order.dsel else None
+    encoder, training, notes = encode(order.plan, request.method, request.seed, data, dsel)
     report(READING)
-    with reporting(lambda done: report(READING + FITTING * done)), _explained(notes):
-        predictor = request.method.fit(training)
-    renumbered = not np.array_equal(region.rows, np.arange(len(region.y)))
+    with reporting(lambda done: report(READING + FITTING * done)), explained(notes):
+        outcome = fit_outcome(
+            request.method,
+            training,
+            ordered=target.ordered,
+            decision=request.decision,
+            calibrate=request.calibrate,
+            validate=request.coverage is not None,
+            spent=time.monotonic() - started,
+        )
+    if outcome.search and outcome.search.budget_bound:
+        notes.append("The time budget cut the search short. A higher `time_budget` may do better.")
+    predictor, decision, rows = outcome.predictor, outcome.decision, (dsel or data).rows
+    renumbered = not np.array_equal(rows, np.arange(len(rows)))
     model = FittedModel(
         encoder=encoder,
         target=target,
         predictor=predictor,
-        decision=request.decision.costs
-        if isinstance(request.decision, Costs)
-        else request.decision,
-        source_rows=region.rows if renumbered and "neighbours" in predictor.outputs else None,
+        decision=decision.costs if isinstance(decision, Costs) else decision,
+        source_rows=rows if renumbered and "neighbours" in predictor.outputs else None,
+        conformal=outcome.conformal,
+        coverage=request.coverage,
     )
-    return model, len(data.y), notes
+    description = describe(order, outcome, model, len(data.y), len(dsel.y) if dsel else 0)
+    return Fitted(model.save(work.files, work.output, work.scratch), description, notes)
+
+
+def encode(
+    plan: Plan, method: Method, seed: int, data: Labelled, dsel: Labelled | None
+) -> tuple[Encoder, Training, list[str]]:
+    """An encoder fitted on `data`, the rows as the method takes them, and warnings."""
+    encoder = Encoder.fit(data.frame, plan, method.scale)
+    notes, region = [], None
+    if dsel:
+        encoded = encoder.from_frame(dsel.frame)
+        notes += [f"DSEL: {note}" for note in (*dsel.warnings, *encoded.warnings)]
+        region = (encoded.X, dsel.y)
+    X = encoder.from_frame(data.frame).X
+    return encoder, Training(X, data.y, len(plan.classes), data.weight, seed, region), notes
 
 
 def read_labelled(
@@ -92,31 +96,28 @@ def read_labelled(
         return labelled(table, dataset.info, target, weight)
 
 
-@cache
-def libraries() -> dict[str, str]:
-    return {name: version(name) for name in ("ordsel", "scikit-learn", "numpy", "numba", "polars")}
-
-
-def with_labels(value: Any, classes: Sequence[Label], key: str = "") -> Any:
-    """A predictor's description, with labels where it has class positions."""
-    if isinstance(value, dict):
-        return {name: with_labels(item, classes, name) for name, item in value.items()}
-    if isinstance(value, list):
-        return [with_labels(item, classes, key) for item in value]
-    return classes[value] if key in ("lower", "upper", "class") else value
+def refusal_of(error: ValueError) -> Refusal:
+    """A plain `ValueError` is how scikit-learn refuses data or a combination of parameters."""
+    if isinstance(error, Refusal):
+        return error
+    return Refusal(f"The method cannot be fitted on this data: {error}")
 
 
 @contextmanager
-def _explained(notes: list[str]) -> Iterator[None]:
+def explained(notes: list[str]) -> Iterator[None]:
     """Pass on to the caller what the learners have to say about the data."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConvergenceWarning)
         try:
             yield
-        except Refusal as refusal:
-            raise refused(refusal) from refusal
         except ValueError as error:
-            # This is how scikit-learn refuses data or a combination of parameters.
-            raise refused(Refusal(f"The method cannot be fitted on this data: {error}")) from error
+            raise refused(refusal_of(error)) from error
     if any(issubclass(warning.category, ConvergenceWarning) for warning in caught):
         notes.append("A learner stopped before it converged. A higher `max_iter` may fit better.")
+
+
+def _delay(order: Order) -> float:
+    """The seconds since the request that count against a search's budget."""
+    method = order.request.method
+    most = DELAY_SHARE * method.time_budget if isinstance(method, Auto) else 0
+    return min(max(time.time() - order.accepted_at, 0), most)

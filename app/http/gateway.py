@@ -14,7 +14,7 @@ from http import HTTPMethod
 from fastapi import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.access.guard import Caller
+from app.access.guard import Caller, is_page
 from app.http import problems
 from app.services import Services
 
@@ -23,7 +23,9 @@ from app.services import Services
 Shortcut = Callable[[str, Scope, Receive], Awaitable[Response] | None]
 
 ASSETS = "/docs/assets"
-PUBLIC = frozenset(("/healthz", "/readyz", "/docs", "/openapi.json"))
+PUBLIC = frozenset(
+    ("/healthz", "/readyz", "/v2/health/live", "/v2/health/ready", "/docs", "/openapi.json")
+)
 
 _METHODS = frozenset(method.value for method in HTTPMethod)
 _is_safe_id = re.compile(rb"[\w.:-]{1,128}").fullmatch
@@ -46,6 +48,7 @@ class Gateway:
         request_id = headers.get(b"x-request-id")
         if not (request_id and _is_safe_id(request_id)):
             request_id = self._id_pattern % next(self._serial)
+        state["request_id"] = request_id
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         status, key = 0, ""
 
@@ -63,7 +66,8 @@ class Gateway:
                 if services.storage.watcher.stale:
                     await asyncio.to_thread(services.storage.watcher.catch_up)
                 peer = scope.get("client")
-                caller: Caller = services.guard.identify(peer[0] if peer else "", headers)
+                page = is_page(scope["method"], path)
+                caller: Caller = services.guard.identify(peer[0] if peer else "", headers, page)
                 state["caller"], key = caller, caller.id
                 caller.spend()
                 for shortcut in self._shortcuts:
@@ -71,7 +75,7 @@ class Gateway:
                         return await (await answer)(scope, receive, stamped)
                 await self._app(scope, receive, stamped)
         except (Exception, asyncio.CancelledError) as error:
-            response = problems.reply_to(error, request_id.decode())
+            response = problems.reply_to(error, scope, request_id.decode())
             if not status:
                 await response(scope, receive, stamped)
         finally:

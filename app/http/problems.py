@@ -1,4 +1,4 @@
-"""Every error as one kind of reply."""
+"""Every error as one kind of reply, but for those of the Open Inference Protocol."""
 
 import asyncio
 import logging
@@ -6,8 +6,10 @@ from typing import Any
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import Scope
 
 from app.errors import Problem, ProblemDetails, TooSlow, Unavailable
 from app.storage.outages import as_problem
@@ -48,7 +50,16 @@ def reply(details: ProblemDetails, **headers: str) -> Response:
     return Response(body, details.status, _HEADERS.get(details.status, {}) | headers, MEDIA_TYPE)
 
 
-def reply_to(error: BaseException, request_id: str) -> Response:
+def _reply_on(scope: Scope, details: ProblemDetails, **headers: str) -> Response:
+    """Under /v2, the protocol's own shape, and its status for bad content."""
+    path = scope["path"].removeprefix(scope.get("root_path", ""))
+    if not f"{path}/".startswith("/v2/"):
+        return reply(details, **headers)
+    status = 400 if details.status == 422 else details.status
+    return JSONResponse({"error": details.detail}, status, _HEADERS.get(status, {}) | headers)
+
+
+def reply_to(error: BaseException, scope: Scope, request_id: str) -> Response:
     if isinstance(error, ClientDisconnect):
         error = TooSlow("The connection closed before the body was complete.")
     elif isinstance(error, asyncio.CancelledError):
@@ -58,16 +69,16 @@ def reply_to(error: BaseException, request_id: str) -> Response:
         fields = {"fields": {"request_id": request_id}}
         logging.getLogger("ordsel").error("A request failed", exc_info=error, extra=fields)
         problem = Problem(f"Ordsel failed. The server's log shows where, under {request_id}.")
-    return reply(ProblemDetails.of(problem))
+    return _reply_on(scope, ProblemDetails.of(problem), **problem.headers)
 
 
-async def on_invalid(_: Request, error: RequestValidationError) -> Response:
+async def on_invalid(request: Request, error: RequestValidationError) -> Response:
     # The first step of each path says only "body", "query" or "path".
     faults = [fault | {"loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors()]
-    return reply(ProblemDetails.of(invalid(faults)))
+    return _reply_on(request.scope, ProblemDetails.of(invalid(faults)))
 
 
 async def on_unrouted(request: Request, error: HTTPException) -> Response:
     detail = f"There is no {request.method} {request.scope['path'][:200]}. See /docs for what is."
     details = ProblemDetails(title=error.detail, status=error.status_code, detail=detail)
-    return reply(details, **(error.headers or {}))
+    return _reply_on(request.scope, details, **(error.headers or {}))

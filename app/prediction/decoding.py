@@ -11,10 +11,11 @@ from pydantic import ValidationError
 from app.errors import Fault, Forbidden, Invalid, TooLarge
 from app.features import column_in, column_of, read_rows
 from app.prediction.schemas import Envelope, PredictQuery
-from app.registry.fitted import FittedModel
+from app.registry.fitted import Coverage, FittedModel
 from app.tables import TableLimits, parse_json
 from app.validation import invalid
 from models.arrays import Matrix
+from models.uncertainty import Conformal
 
 
 @dataclass(slots=True)
@@ -26,6 +27,8 @@ class Question:
     limits: TableLimits
     admin: bool
     scratch: Path | None = None
+    # For the sets of a version that was fitted without them.
+    conformal: Conformal | None = None
 
 
 @dataclass(slots=True)
@@ -35,16 +38,29 @@ class Batch:
     warnings: list[str]
     id_column: str | None = None
     ids: list[Any] | None = None
+    coverage: Coverage | None = None
 
 
 def decode(model: FittedModel, question: Question) -> Batch:
     return _from_file(model, question) if question.scratch else _from_json(model, question)
 
 
-def choose_outputs(model: FittedModel, asked: Sequence[str] | None, admin: bool) -> Sequence[str]:
-    if asked is None:
-        return model.default_outputs
-    if lacking := [name for name in asked if name not in model.outputs]:
+def choose_outputs(
+    model: FittedModel,
+    asked: Sequence[str] | None,
+    admin: bool,
+    share: float | None = None,
+    conformal: Conformal | None = None,
+) -> tuple[Sequence[str], Coverage | None]:
+    """Asking for a `share` of rows to cover adds `sets`. Raises `Unassessed` if none can be made."""
+    outputs = model.default_outputs if asked is None else _checked(model, asked, admin)
+    if share and "sets" not in outputs:
+        outputs = (*outputs, "sets")
+    return outputs, model.covering(share, conformal) if "sets" in outputs else None
+
+
+def _checked(model: FittedModel, asked: Sequence[str], admin: bool) -> tuple[str, ...]:
+    if lacking := [name for name in asked if name not in model.outputs and name != "sets"]:
         message = f"This model has no output {lacking[0]!r}. It has {', '.join(model.outputs)}."
         raise Invalid(message, Fault(field="outputs", message=message))
     if "neighbours" in asked and not admin:
@@ -71,9 +87,11 @@ def _from_json(model: FittedModel, question: Question) -> Batch:
         envelope = Envelope.model_validate(document)
     except ValidationError as error:
         raise invalid(error.errors()) from error
-    outputs = choose_outputs(model, envelope.outputs or question.query.outputs, question.admin)
+    asked = envelope.outputs or question.query.outputs
+    share = envelope.coverage or question.query.coverage
+    outputs, coverage = choose_outputs(model, asked, question.admin, share, question.conformal)
     encoded = model.encoder.from_rows(rows, envelope.columns)
-    batch = Batch(encoded.X, outputs, encoded.warnings)
+    batch = Batch(encoded.X, outputs, encoded.warnings, coverage=coverage)
     if (name := envelope.id_column or question.query.id_column) is not None:
         columns = envelope.columns or model.encoder.features
         batch.id_column, batch.ids = name, column_of(rows, columns, name)
@@ -82,7 +100,9 @@ def _from_json(model: FittedModel, question: Question) -> Batch:
 
 def _from_file(model: FittedModel, question: Question) -> Batch:
     query = question.query
-    outputs = choose_outputs(model, query.outputs, question.admin)
+    outputs, coverage = choose_outputs(
+        model, query.outputs, question.admin, query.coverage, question.conformal
+    )
     notes: list[str] = []
     with tempfile.TemporaryDirectory(dir=question.scratch) as folder:
         source = Path(folder, "rows")
@@ -90,7 +110,7 @@ def _from_file(model: FittedModel, question: Question) -> Batch:
             file.writelines(question.chunks)
         frame = read_rows(source, model.encoder, query, question.limits, notes)
     encoded = model.encoder.from_frame(frame)
-    batch = Batch(encoded.X, outputs, notes + encoded.warnings)
+    batch = Batch(encoded.X, outputs, notes + encoded.warnings, coverage=coverage)
     if query.id_column is not None:
         batch.id_column, batch.ids = query.id_column, column_in(frame, query.id_column)
     return batch

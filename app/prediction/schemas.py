@@ -15,6 +15,7 @@ Output = Literal[
     "route",
     "member_labels",
     "neighbours",
+    "sets",
 ]
 
 
@@ -27,6 +28,9 @@ class Wishes(Strict):
         "`competences`, `selected` and `route`. What is not asked for is not computed.",
     )
     id_column: str | None = Field(None, description="A column to echo as `ids`.")
+    coverage: float | None = Field(
+        None, gt=0, lt=1, description="Adds `sets`, which hold the true class this often."
+    )
 
 
 class Envelope(Wishes):
@@ -72,4 +76,5 @@ class Prediction(BaseModel):
     route: list[Literal["selection", "vote", "neighbours"]] = []
     member_labels: list[list[Label]] = []
     neighbours: list[Neighbours] = Field([], description="For admin keys only.")
+    sets: list[list[Label]] = Field([], description="With no gaps, if the classes are ordered.")
     warnings: list[str]

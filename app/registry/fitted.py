@@ -4,12 +4,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import joblib
 import numpy as np
 
 import models.methods  # noqa: F401  (declares every form that a file may hold)
+from app.errors import Fault, Invalid
 from app.features import Encoder, Target
 from app.storage.files import FileStore, StoredFile
 from app.storage.folder import refuse_newer
@@ -17,8 +18,10 @@ from models.arrays import Indices, Matrix
 from models.decision import Costs, Decision, decide
 from models.plain import Plain
 from models.predictor import Answer, Predictor
+from models.uncertainty.conformal import Conformal, plausibility
 
 MODEL_FORMAT = 1
+DEFAULT_COVERAGE = 0.9
 
 _DEFAULT_OUTPUTS = ("labels", "probabilities", "competences", "selected", "route")
 
@@ -36,6 +39,17 @@ class Version:
         return f"version {self.number} of {self.model!r}"
 
 
+class Unassessed(Invalid):
+    """A version's assessment can supply what it lacks."""
+
+
+class Coverage(NamedTuple):
+    """The share of rows whose sets are to hold the true class, and the threshold that gives it."""
+
+    share: float
+    threshold: float
+
+
 class FittedModel(Plain):
     form = "model"
 
@@ -45,41 +59,66 @@ class FittedModel(Plain):
     decision: Literal["mode", "median"] | list[list[float]]
     # The dataset's row number for each row that the DSEL was drawn from, if any were left out.
     source_rows: Indices | None = None
+    conformal: Conformal | None = None
+    # If the fit asked for sets, predict returns them by default.
+    coverage: float | None = None
 
     def is_sound(self) -> bool:
         n = len(self.target.classes)
         costs_fit = isinstance(self.decision, str) or [*map(len, self.decision)] == [n] * n
         shape = (self.predictor.n_features, self.predictor.n_classes)
-        return costs_fit and shape == (self.encoder.width, n)
+        covers = self.coverage is None or (self.conformal is not None and 0 < self.coverage < 1)
+        return costs_fit and covers and shape == (self.encoder.width, n)
 
     @cached_property
     def outputs(self) -> tuple[str, ...]:
         """`neighbours` comes with `distances`."""
-        return ("labels", *(name for name in self.predictor.outputs if name != "distances"))
+        own = [name for name in self.predictor.outputs if name != "distances"]
+        return ("labels", *own, *["sets"] * (self.conformal is not None))
 
     @cached_property
     def default_outputs(self) -> tuple[str, ...]:
-        return tuple(name for name in _DEFAULT_OUTPUTS if name in self.outputs)
+        usual = [name for name in _DEFAULT_OUTPUTS if name in self.outputs]
+        # An ordinal model that selects shows both of its sides.
+        if {"cumulative", "competences"} <= set(self.outputs):
+            usual.insert(2, "cumulative")
+        return (*usual, *["sets"] * (self.coverage is not None))
 
     @cached_property
     def cost(self) -> float:
         return self.predictor.cost
 
     @cached_property
-    def _rule(self) -> Decision:
+    def rule(self) -> Decision:
         return self.decision if isinstance(self.decision, str) else Costs(costs=self.decision)
 
-    def predict(self, X: Matrix, outputs: Collection[str]) -> Answer:
-        """At least the asked outputs, with classes as positions."""
-        needed = {"probabilities" if name == "labels" else name for name in outputs}
+    def predict(
+        self, X: Matrix, outputs: Collection[str], coverage: Coverage | None = None
+    ) -> Answer:
+        """At least the asked outputs, with classes as positions. `sets` is a mask of classes."""
+        needed = {"probabilities" if name in ("labels", "sets") else name for name in outputs}
         if "neighbours" in needed:
             needed.add("distances")
         answer = self.predictor.predict(X, needed)
-        if "labels" in outputs:
-            answer["labels"] = decide(answer["probabilities"], self._rule)
+        if "labels" in outputs or "sets" in outputs:
+            answer["labels"] = decide(answer["probabilities"], self.rule)
+        if "sets" in outputs:
+            values = plausibility(answer["probabilities"], answer["labels"], self.target.ordered)
+            answer["sets"] = values >= (coverage or self.covering()).threshold
         if "neighbours" in outputs and self.source_rows is not None:
             answer["neighbours"] = self.source_rows[answer["neighbours"]]
         return answer
+
+    def covering(self, share: float | None = None, conformal: Conformal | None = None) -> Coverage:
+        """`conformal` stands in if the model has none of its own."""
+        if (conformal := self.conformal or conformal) is None:
+            message = "Sets need held-out probabilities, and this version was fitted without them"
+            raise Unassessed(
+                f'{message}. Fit it with "coverage": 0.9 in the request.',
+                Fault(field="coverage", message=message),
+            )
+        share = share or self.coverage or DEFAULT_COVERAGE
+        return Coverage(share, conformal.threshold(share))
 
     def save(self, files: FileStore, key: str, scratch: Path) -> StoredFile:
         path = scratch / "model.joblib"

@@ -2,7 +2,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.evaluation.quality import Quality
 from app.schemas import Label, Moment, Strict, VersionNumber
+from models.search.summary import Summary
 
 
 class VersionSummary(BaseModel):
@@ -18,6 +20,17 @@ class DataUsed(BaseModel):
     rows: int = Field(description="The rows that had a target.")
 
 
+class Search(Summary):
+    request: dict[str, Any] = Field(  # type: ignore[assignment]
+        description="A whole fit request that gives the winner again, without a search."
+    )
+    asked: dict[str, Any] = Field(description="The `auto` method, with its defaults filled in.")
+
+
+def _if_any(description: str) -> Any:
+    return Field(None, exclude_if=lambda value: value is None, description=description)
+
+
 class Description(BaseModel):
     """What is recorded of a fit. A method adds its `members`, `cuts` or `tree`."""
 
@@ -30,7 +43,10 @@ class Description(BaseModel):
     outputs: list[str] = Field(description="What predict can be asked for.")
     request: dict[str, Any] = Field(description="The fit request with its defaults filled in.")
     dataset: DataUsed
+    dsel_dataset: DataUsed | None = _if_any("If the DSEL was a dataset of its own.")
     libraries: dict[str, str]
+    held_out: Quality | None = _if_any("If the fit had `auto`, `calibrate` or `coverage`.")
+    search: Search | None = _if_any("If `auto` chose the method.")
 
 
 class VersionDescription(Description, VersionSummary):

@@ -1,5 +1,6 @@
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from app.evaluation.quality import Quality
 from app.schemas import Label, Name, Strict
 
 
@@ -8,11 +9,9 @@ class ScoreRequest(Strict):
     weight: str | None = Field(None, description="A column of sample weights.")
 
 
-class Score(BaseModel):
+class Score(Quality):
     model: str
     version: int
     rows: int
     classes: list[Label]
-    metrics: dict[str, float | None]
-    confusion: list[list[float]] = Field(description="Indexed by true, then predicted class.")
     warnings: list[str]

@@ -1,0 +1,71 @@
+"""One method on one fold. The encoder is fitted here too, on the fold's training rows alone."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.evaluation.importance import importances
+from app.evaluation.pools import Survey, survey
+from app.evaluation.schemas import Entrant, Order
+from app.features import Labelled
+from app.fitting.task import encode, refusal_of
+from models.arrays import Indices, Vector
+from models.decision import decide
+from models.held_out import outline_of
+from models.learners.fitting import weights_of
+from models.outcome import fit_outcome
+from models.training import Refusal
+
+
+@dataclass(frozen=True)
+class Trial:
+    survey: Survey
+    labels: Indices
+    seconds: float = 0
+    importances: Vector | None = None
+
+
+def attempt(
+    order: Order,
+    entrant: Entrant,
+    data: Labelled,
+    dsel: Labelled | None,
+    rows: Indices,
+    test: Indices,
+    explain: bool,
+) -> Trial | Refusal:
+    """Fit on the `rows` that are not in `test`. `explain` asks for the features' importances."""
+    request, started = order.request, time.perf_counter()
+    known, held_out = _subset(data, np.setdiff1d(rows, test)), _subset(data, test)
+    encoder, training, _ = encode(order.plan, entrant.method, request.seed, known, dsel)
+    try:
+        outcome = fit_outcome(
+            entrant.method.resolve(outline_of(training)),
+            training,
+            ordered=order.plan.ordered,
+            decision=request.decision,
+            calibrate=request.calibrate and not entrant.baseline,
+        )
+    except ValueError as error:
+        return Refusal(f"In a fold of {len(known.y):,} training rows: {refusal_of(error)}")
+    seconds = time.perf_counter() - started
+    rest = (encoder.from_frame(held_out.frame).X, held_out.y, held_out.weight)
+    found = survey(outcome.predictor, *rest)
+    losses = None
+    if explain:
+        losses = importances(outcome, encoder.spans, order.metric, request.seed, *rest)
+    return Trial(found, decide(found.probabilities, outcome.decision), seconds, losses)
+
+
+def majority(data: Labelled, classes: int, rows: Indices, test: Indices) -> Trial:
+    """The commonest training class, with the classes' shares as probabilities."""
+    train = np.setdiff1d(rows, test)
+    counts = np.bincount(data.y[train], weights_of(data.weight, train), classes)
+    probabilities = np.tile(counts / counts.sum(), (len(test), 1))
+    return Trial(Survey(probabilities), decide(probabilities))
+
+
+def _subset(data: Labelled, rows: Indices) -> Labelled:
+    weight = weights_of(data.weight, rows)
+    return Labelled(data.frame[rows], data.y[rows], weight, data.rows[rows], [])

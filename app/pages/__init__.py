@@ -1,0 +1,1 @@
+"""Read-only pages for a browser: the overview, and each model's report."""

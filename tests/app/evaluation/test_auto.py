@@ -1,0 +1,63 @@
+import polars as pl
+import pytest
+
+from app import demo
+from tests.app.harness import LINEAR, PATIENCE, ok, refused
+
+QUICK = {"kind": "auto", "time_budget": 2}
+
+
+@pytest.fixture
+def graded(api, name):
+    """A request on a small table whose classes are the numbers 1 to 3."""
+    grades = pl.col("risk").replace_strict(demo.RISKS, [1, 2, 3])
+    ok(api.upload(name, demo.loans(90).with_columns(grades)), 201)
+    return {"dataset": name, "target": "risk"}
+
+
+@pytest.mark.parametrize(
+    ("fields", "family", "metric"),
+    [
+        ({"method": QUICK}, "selection", "accuracy"),
+        ({"method": "auto", "time_budget": 2, "ordinal": True}, "ordinal", "mae"),
+        (
+            {"method": QUICK, "class_order": [1, 2, 3], "metric": "log_loss", "calibrate": True},
+            "ordinal",
+            "log_loss",
+        ),
+    ],
+)
+def test_the_winner_is_an_ordinary_model_whose_request_fits_it_again(
+    api, name, graded, fields, family, metric
+):
+    job = ok(api.fit(name, **graded | fields), 201)
+    about = ok(api.get(f"/v1/models/{name}"))
+    search = about["search"]
+    assert job["result"]["search"] == search
+    assert (search["family"], search["metric"]) == (family, metric)
+    assert search["asked"]["time_budget"] == 2
+    assert sum(entry["chosen"] for entry in search["leaderboard"]) == 1
+    assert ('"ordinal": true' in " ".join(job["warnings"])) == (family == "selection")
+    assert about["method"] != "auto"
+    assert about["request"] == search["request"]
+
+    path = f"/v1/models/{name}-again/fit"
+    ok(api.post(path, json=search["request"], params={"wait": PATIENCE}), 201)
+    rows = demo.loans(50, seed=1).to_dicts()
+    first, second = (ok(api.predict(model, rows)) for model in (name, f"{name}-again"))
+    assert first | {"model": ""} == second | {"model": ""}
+    assert len(ok(api.predict(name, rows, coverage=0.9))["sets"]) == 50
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"method": LINEAR, "time_budget": 5}, "for the method auto"),
+        ({"method": QUICK, "time_budget": 5}, "differ"),
+        ({"method": "auto", "time_budget": 0}, "time_budget"),
+        ({"method": "auto", "metric": "luck"}, "metric"),
+        ({"method": "auto", "ordinal": True, "class_order": None}, "class_order"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(api, name, fields, words):
+    refused(api.fit(name, wait=0, **fields), 422, words)
