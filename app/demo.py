@@ -65,7 +65,7 @@ def loans(rows: int = 600, seed: int = 0) -> pl.DataFrame:
 async def install(services: Services) -> None:
     """Add whatever of the demo is absent. One process does so while the others wait."""
     with ExitStack() as stack:
-        await asyncio.to_thread(stack.enter_context, services.storage.folder.lock("demo"))
+        await asyncio.to_thread(stack.enter_context, services.storage.catalogue.lock("demo"))
         with suppress(Conflict):
             await services.datasets.upload(DATASET, _content(), ReadOptions())
         for name, requests in _VERSIONS.items():

@@ -5,6 +5,19 @@ from contextlib import ExitStack
 import pytest
 
 
+def pytest_addoption(parser):
+    about = "run the tests of a service on PostgreSQL, S3 and Dask; .ci/cluster installs them"
+    parser.addoption("--cluster", action="store_true", help=about)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("cluster"):
+        from tests.cluster.replicas import suits
+
+        config.hook.pytest_deselected(items=[item for item in items if not suits(item)])
+        items[:] = filter(suits, items)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _no_settings_from_outside():
     with pytest.MonkeyPatch.context() as patch:
@@ -14,16 +27,33 @@ def _no_settings_from_outside():
 
 
 @pytest.fixture(scope="session")
-def _demo(tmp_path_factory):
+def cluster(request):
+    """The servers, with `--cluster`."""
+    from tests.cluster.servers import started
+
+    with ExitStack() as stack:
+        yield stack.enter_context(started()) if request.config.getoption("cluster") else None
+
+
+@pytest.fixture
+def backend(cluster):
+    """The settings that give this test's services an empty catalogue and store."""
+    return cluster.settings() if cluster else {}
+
+
+@pytest.fixture(scope="session")
+def _demo(cluster, tmp_path_factory):
+    from app.settings import Settings
     from app.storage.backup import back_up, restore
-    from app.storage.folder import DataFolder
     from tests.app.harness import in_thread
+    from tests.cluster.replicas import in_turns
 
     root = tmp_path_factory.mktemp("demo")
-    with in_thread(root / "live", demo=True) as service:
-        back_up(DataFolder(root / "live"), root / "backup.tar")
-        assert restore(root / "backup.tar", DataFolder(root / "pristine")) == []
-        yield service, root / "pristine"
+    start, backend = (in_turns, cluster.settings()) if cluster else (in_thread, {})
+    with start(root / "live", demo=True, **backend) as service:
+        back_up(service.services.settings, root / "backup.tar")
+        assert restore(root / "backup.tar", Settings(data_dir=root / "pristine")) == []
+        yield service, root
 
 
 @pytest.fixture(scope="session")
@@ -39,24 +69,30 @@ def name(request):
 
 
 @pytest.fixture
-def demo_folder(_demo, tmp_path):
+def demo_folder(_demo, backend, tmp_path):
     """Fills the data folder of `serve` and `launch` with the demo's dataset and models."""
-    return shutil.copytree(_demo[1], tmp_path / "data")
+    from app.settings import Settings
+    from app.storage.backup import restore
+
+    if backend:
+        restore(_demo[1] / "backup.tar", Settings(data_dir=tmp_path / "data", **backend))
+        return tmp_path / "data"
+    return shutil.copytree(_demo[1] / "pristine", tmp_path / "data")
 
 
 @pytest.fixture
-def serve(tmp_path):
+def serve(backend, tmp_path):
     """Starts a service in a thread of this process, with the given settings."""
     from tests.app.harness import in_thread
 
     with ExitStack() as stack:
-        yield lambda **settings: stack.enter_context(in_thread(tmp_path / "data", **settings))
+        yield lambda **given: stack.enter_context(in_thread(tmp_path / "data", **backend | given))
 
 
 @pytest.fixture
-def launch(tmp_path):
+def launch(backend, tmp_path):
     """Starts `ordsel serve` as a process, with the given settings."""
     from tests.app.harness import in_process
 
     with ExitStack() as stack:
-        yield lambda **settings: stack.enter_context(in_process(tmp_path / "data", **settings))
+        yield lambda **given: stack.enter_context(in_process(tmp_path / "data", **backend | given))

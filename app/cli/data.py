@@ -11,23 +11,25 @@ def backup(
     data_dir: DataDir = DEFAULT_DATA_DIR,
 ) -> None:
     """Save datasets, models, jobs and keys in one file. The service may keep running."""
+    from app.settings import Settings
     from app.storage.backup import back_up
-    from app.storage.folder import DataFolder
 
-    back_up(DataFolder(data_dir), archive)
-    typer.echo(f"Saved {data_dir} in {archive}.")
+    settings = Settings(data_dir=data_dir)
+    back_up(settings, archive)
+    typer.echo(f"Saved {settings.places} in {archive}.")
 
 
 def restore(
     archive: Annotated[Path, typer.Argument(help="A file that `ordsel backup` wrote.")],
     data_dir: DataDir = DEFAULT_DATA_DIR,
 ) -> None:
-    """Unpack a backup of your own into an empty data folder, and verify its files."""
+    """Unpack a backup of your own into an empty data folder or database, and verify its files."""
+    from app.settings import Settings
     from app.storage import backup
-    from app.storage.folder import DataFolder
 
-    faults = backup.restore(archive, DataFolder(data_dir))
+    settings = Settings(data_dir=data_dir)
+    faults = backup.restore(archive, settings)
     for fault in faults:
         typer.echo(fault, err=True)
-    typer.echo(f"Restored {'the rest' if faults else archive} in {data_dir}.")
+    typer.echo(f"Restored {'the rest' if faults else archive} in {settings.places}.")
     raise typer.Exit(bool(faults))

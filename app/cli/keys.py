@@ -29,7 +29,7 @@ def create(
     secret = new_secret()
     with _keys(data_dir) as keys:
         id = keys.add(secret, name, Scope(scope), rate_limit)
-    typer.echo(f"Made the {scope} key {id} in {data_dir}. It cannot be shown again.", err=True)
+    typer.echo(f"Made the {scope} key {id}. It cannot be shown again.", err=True)
     typer.echo(secret)
 
 
@@ -64,8 +64,9 @@ def revoke(
 @contextmanager
 def _keys(data_dir: Path) -> Iterator["Keys"]:
     from app.access.keys import Keys
+    from app.settings import Settings
     from app.storage.catalogue import Catalogue
     from app.storage.folder import DataFolder
 
-    with closing(Catalogue(DataFolder(data_dir))) as catalogue:
+    with closing(Catalogue(DataFolder(data_dir), Settings().database_url)) as catalogue:
         yield Keys(catalogue)

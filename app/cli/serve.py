@@ -32,19 +32,17 @@ def serve(
     from app.access.local import is_loopback
     from app.monitoring import logs
     from app.settings import Settings
-    from app.storage.catalogue import Catalogue
-    from app.storage.folder import DataFolder
+    from app.storage.storage import Storage
 
     # Server processes are started afresh, and read their settings from the environment.
     given = {"host": host, "port": port, "data_dir": data_dir, "workers": workers, "demo": demo}
     os.environ.update({f"ORDSEL_{name.upper()}": str(value) for name, value in given.items()})
     settings = Settings()
     logs.configure(settings.log_level)
-    folder = DataFolder(data_dir)
-    with closing(Catalogue(folder)) as catalogue:
-        key_file = folder.root / "api-key"
+    with closing(Storage(settings)) as storage:
+        key_file = storage.folder.root / "api-key"
         if not (is_loopback(host) or settings.api_key):
-            Keys(catalogue).ensure_one(key_file)
+            Keys(storage.catalogue).ensure_one(key_file)
         if key_file.exists():
             logging.getLogger("ordsel").warning("The generated API key is in %s", key_file)
     uvicorn.run(

@@ -66,7 +66,8 @@ class JobKind(Protocol):
     def run(self) -> Callable[[Work], Any]:
         """A module-level function for the worker. It may run again after a crash.
 
-        It has all cores through joblib, and `app.workers.child.report` takes its progress.
+        `app.workers.child.report` takes its progress. Through joblib it has all cores, or a Dask
+        cluster: so a task that it spreads must carry its inputs and return its result.
         """
 
     def prepare(self, work: Work, outcome: Any) -> Commit:

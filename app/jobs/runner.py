@@ -147,7 +147,7 @@ class Runner:
                 try:
                     worker.wait_until_warm()
                     running.started = time.monotonic()
-                    outcome = worker.call(perform, kind.run, work)
+                    outcome = worker.call(perform, kind.run, work, self._settings.dask_scheduler)
                 finally:
                     running.worker = None
             commit = kind.prepare(work, outcome)

@@ -28,6 +28,7 @@ class Jobs:
     ) -> None:
         self._settings = settings
         self._catalogue = storage.catalogue
+        self._watcher = storage.watcher
         self._metrics = metrics
         self._waiters: list[tuple[str, Callable[[], object]]] = []
         self.kinds: dict[str, JobKind] = {}
@@ -50,6 +51,8 @@ class Jobs:
 
     def get(self, id: str) -> Job:
         with self._catalogue.read() as db:
+            # Another host may have run it.
+            self._watcher.keep_up_with(db)
             return store.get(db, id)
 
     def listing(self, query: JobQuery) -> dict[str, Any]:

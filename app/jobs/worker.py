@@ -8,6 +8,11 @@ import joblib
 from app.jobs.kinds import Work
 
 
-def perform(run: Callable[[Work], Any], work: Work) -> Any:
-    with joblib.parallel_config(n_jobs=joblib.cpu_count()):
+def perform(run: Callable[[Work], Any], work: Work, dask_scheduler: str | None) -> Any:
+    if dask_scheduler is None:
+        with joblib.parallel_config(n_jobs=joblib.cpu_count()):
+            return run(work)
+    from app.jobs.cluster import connected
+
+    with connected(dask_scheduler) as cluster, joblib.parallel_config(cluster):
         return run(work)

@@ -65,12 +65,21 @@ class Serving:
             )
         raise store.unknown(name, number)
 
+    async def find(self, name: str, number: int | None) -> Version:
+        """As `resolve`, but also a version that another host has made since the last poll."""
+        if (name, number) not in self._index and self._storage.watcher.reachable:
+            await self._lanes.in_thread(self._storage.watcher.poll)
+        return self.resolve(name, number)
+
+    def numbers(self, name: str) -> list[int]:
+        return sorted(number for model, number in self._index if model == name and number)
+
     async def use(
         self, name: str, number: int | None, act: Callable[[Version, FittedModel], Awaitable[T]]
     ) -> T:
         """Act on exactly one version, whatever is promoted or deleted meanwhile."""
         while True:
-            version = self.resolve(name, number)
+            version = await self.find(name, number)
             try:
                 if (model := self.cache.get(version)) is None:
                     model = await self._lanes.in_thread(self._load, version)

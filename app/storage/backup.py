@@ -1,39 +1,43 @@
-"""A data folder as one tar file, and back."""
+"""All that is stored as one tar file, and back.
 
-import shutil
-import sqlite3
+The archive is always a data folder, so it also moves a service to or from PostgreSQL and S3.
+"""
+
+import os
 import tarfile
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from app.errors import Conflict, Damaged, NotFound
+from app.settings import Settings
 from app.storage import holds, schema
 from app.storage.catalogue import Catalogue
 from app.storage.files import FileStore, StoredFile
 from app.storage.folder import DataFolder, private, settle, sync
+from app.storage.storage import open_files
+
+# Servers are no part of a backup, so their jobs run again.
+_TABLES = [t for t in schema.metadata.sorted_tables if t not in (schema.state, schema.servers)]
 
 
-def back_up(folder: DataFolder, archive: Path) -> None:
+def back_up(settings: Settings, archive: Path) -> None:
     """Copy one moment of the catalogue with the files that it needs. Servers keep running."""
-    if not folder.catalogue.exists():
+    folder = DataFolder(settings.data_dir)
+    if not (settings.database_url or folder.catalogue.exists()):
         raise NotFound(f"{folder.root} holds no Ordsel data. Name the folder with --data-dir.")
     if archive.exists():
         raise Conflict(f"{archive} exists. Choose another name.")
-    folder.prepare()
-    with folder.lock("backup"), tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
-        copy = DataFolder(Path(scratch))
-        copy.prepare()
-        with (
-            closing(sqlite3.connect(folder.catalogue)) as source,
-            closing(sqlite3.connect(copy.catalogue)) as target,
-        ):
-            source.backup(target)
+    with (
+        closing(Catalogue(folder, settings.database_url)) as source,
+        source.lock("backup"),
+        tempfile.TemporaryDirectory(dir=archive.parent) as scratch,
+    ):
+        files, copy = open_files(settings, source), DataFolder(Path(scratch))
         with closing(Catalogue(copy)) as catalogue, catalogue.write() as db:
-            # Servers and their unfinished files are no part of a backup; their jobs run again.
-            db.execute(sa.delete(schema.servers))
+            _copy_rows(source, db)
             db.execute(
                 sa.delete(schema.holds).where(schema.holds.c.holder.startswith(holds.WRITER))
             )
@@ -43,38 +47,87 @@ def back_up(folder: DataFolder, archive: Path) -> None:
             for path in (copy.marker, copy.catalogue):
                 tar.add(path, str(path.relative_to(copy.root)))
             for key in keys:
-                if (folder.files / key).exists():
-                    tar.add(folder.files / key, f"{folder.files.name}/{key}")
+                with suppress(FileNotFoundError), files.read(key) as content:
+                    entry = tarfile.TarInfo(f"{copy.files.name}/{key}")
+                    entry.size, entry.mode = os.fstat(content.fileno()).st_size, 0o600
+                    tar.addfile(entry, content)
         settle(draft, archive)
 
 
-def restore(archive: Path, folder: DataFolder) -> list[str]:
-    """Unpack into an empty folder. Returns a message for each file that fails its checksum."""
-    if folder.root.exists() and any(folder.root.iterdir()):
+def restore(archive: Path, settings: Settings) -> list[str]:
+    """Unpack into an empty folder or database. Returns a message for each damaged file."""
+    folder = DataFolder(settings.data_dir)
+    if not settings.database_url and folder.root.exists() and any(folder.root.iterdir()):
         raise Conflict(
             f"{folder.root} is not empty, and a restore overwrites nothing. "
             "Restore into a new folder with --data-dir, then serve from it."
         )
     folder.root.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.root) as scratch:
-        copy = DataFolder(Path(scratch))
-        try:
-            with tarfile.open(archive) as tar:
-                tar.extractall(copy.root, filter="data")
-        except (tarfile.TarError, EOFError) as error:
-            raise Damaged(f"{archive} is not a whole Ordsel backup.") from error
-        if not copy.catalogue.exists():
-            raise Damaged(f"{archive} is not an Ordsel backup: it holds no catalogue.")
+        copy = _unpack(archive, DataFolder(Path(scratch)))
         faults = _verify(copy)
-        shutil.rmtree(copy.run)
-        for path in copy.root.rglob("*"):
-            path.chmod(0o700 if path.is_dir() else 0o600)
-            sync(path)
         # The catalogue comes last, so that an interrupted restore shows nothing half there.
-        for part in (copy.files, copy.marker, copy.catalogue.parent):
-            settle(part, folder.root / part.name)
-    folder.root.chmod(0o700)
+        if settings.database_url:
+            _fill_database(copy, settings)
+        else:
+            folder.root.chmod(0o700)
+            folder.files.mkdir(mode=0o700)
+            _move_files(copy, open_files(settings))
+            for part in (copy.marker, copy.catalogue.parent):
+                settle(part, folder.root / part.name)
     return faults
+
+
+def _unpack(archive: Path, copy: DataFolder) -> DataFolder:
+    try:
+        with tarfile.open(archive) as tar:
+            tar.extractall(copy.root, filter="data")
+    except (tarfile.TarError, EOFError) as error:
+        raise Damaged(f"{archive} is not a whole Ordsel backup.") from error
+    if not copy.catalogue.exists():
+        raise Damaged(f"{archive} is not an Ordsel backup: it holds no catalogue.")
+    for path in (copy.catalogue.parent, copy.catalogue, copy.marker):
+        path.chmod(0o700 if path.is_dir() else 0o600)
+        sync(path)
+    return copy
+
+
+def _fill_database(copy: DataFolder, settings: Settings) -> None:
+    with closing(Catalogue(DataFolder(settings.data_dir), settings.database_url)) as target:
+        with target.read() as db:
+            _refuse_used(db)
+        _move_files(copy, open_files(settings))
+        with closing(Catalogue(copy)) as source, target.change() as db:
+            _refuse_used(db)
+            _copy_rows(source, db)
+
+
+def _refuse_used(db: sa.Connection) -> None:
+    if any(db.scalar(sa.select(sa.exists().select_from(table))) for table in _TABLES):
+        raise Conflict(
+            "The database is not empty, and a restore overwrites nothing. "
+            "Point ORDSEL_DATABASE_URL at a new one."
+        )
+
+
+def _move_files(copy: DataFolder, files: FileStore) -> None:
+    for path in copy.files.iterdir():
+        # Two catalogues that shared a file would each delete it from under the other.
+        if files.has(path.name):
+            raise Conflict(
+                f"{files.url} holds files of this backup, and a restore overwrites nothing. "
+                "Restore into a new folder, or give ORDSEL_STORAGE_URL a new prefix."
+            )
+    for path in list(copy.files.iterdir()):
+        files.put(path, path.name)
+
+
+def _copy_rows(source: Catalogue, target: sa.Connection) -> None:
+    with source.read() as db:
+        for table in _TABLES:
+            result = db.execute(sa.select(table), execution_options={"yield_per": 200})
+            for rows in result.mappings().partitions():
+                target.execute(sa.insert(table), rows)
 
 
 def _verify(folder: DataFolder) -> list[str]:

@@ -1,7 +1,6 @@
 """Transactions on the catalogue, the same on SQLite and PostgreSQL."""
 
-import os
-import sqlite3
+import fcntl
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -9,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic import SecretStr
 
 from app.schemas import Paging
+from app.storage import engines
 from app.storage.changes import Bell
 from app.storage.folder import FORMAT, DataFolder, refuse_newer
 from app.storage.schema import state
@@ -19,17 +20,18 @@ Row = sa.RowMapping
 
 
 class Catalogue:
-    def __init__(self, folder: DataFolder, url: sa.URL | None = None) -> None:
+    def __init__(self, folder: DataFolder, url: SecretStr | None = None) -> None:
+        """In the database at `url`, or else in the folder."""
         folder.prepare()
-        url = url or sa.URL.create("sqlite", database=str(folder.catalogue))
-        # Parameters hold users' labels and key digests, which must not reach a log.
-        self.engine = sa.create_engine(url, hide_parameters=True, pool_pre_ping=True, pool_size=16)
+        self._folder = folder
         self._writing = threading.Lock()
         with folder.lock("setup"):
-            if self.engine.dialect.name == "sqlite":
-                os.close(os.open(folder.catalogue, os.O_CREAT, 0o600))
-                sa.event.listen(self.engine, "connect", _configure_sqlite)
-                sa.event.listen(self.engine, "begin", lambda db: db.exec_driver_sql("BEGIN"))
+            self.engine = (
+                engines.postgres(url.get_secret_value())
+                if url
+                else engines.sqlite(folder.catalogue)
+            )
+            self._writer = engines.for_writing(self.engine)
             try:
                 self.migrate()
             except BaseException:
@@ -47,7 +49,7 @@ class Catalogue:
         Writes are few and short, so one row lock costs little, and whatever is read inside
         stays true until the commit.
         """
-        with self._writing, self.engine.begin() as db:
+        with self._writing, self._writer.begin() as db:
             db.execute(sa.update(state).values(revision=state.c.revision))
             yield db
 
@@ -59,8 +61,23 @@ class Catalogue:
             yield db
         self.bell.ring()
 
+    @contextmanager
+    def lock(self, name: str, *, shared: bool = False) -> Iterator[None]:
+        """Among all who use this catalogue. A shared lock raises `BlockingIOError`, not waits."""
+        if self.engine.dialect.name == "sqlite":
+            with self._folder.lock(
+                name, fcntl.LOCK_SH | fcntl.LOCK_NB if shared else fcntl.LOCK_EX
+            ):
+                yield
+            return
+        take = sa.func.pg_try_advisory_xact_lock_shared if shared else sa.func.pg_advisory_xact_lock
+        with self.read() as db:
+            if db.scalar(sa.select(take(sa.func.hashtext(f"ordsel/{name}")))) is False:
+                raise BlockingIOError
+            yield
+
     def migrate(self) -> None:
-        with self.engine.begin() as db:
+        with self._writer.begin() as db:
             if db.dialect.name == "postgresql":
                 # Replicas may start together, before there is a row to lock.
                 db.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext("ordsel"))))
@@ -85,10 +102,3 @@ def page(db: sa.Connection, query: sa.Select[Any], paging: Paging) -> dict[str, 
     total = db.scalar(sa.select(sa.func.count()).select_from(query.order_by(None).subquery()))
     items = db.execute(query.offset(paging.offset).limit(paging.limit)).mappings().all()
     return {"items": items, "total": total}
-
-
-def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    # The driver's own transactions would leave out reads and migrations.
-    connection.isolation_level = None
-    for pragma in ("busy_timeout = 30000", "journal_mode = WAL", "synchronous = FULL"):
-        connection.execute(f"PRAGMA {pragma}")

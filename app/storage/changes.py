@@ -34,6 +34,7 @@ class Watcher:
 
     def __init__(self, bell: Bell, read: Callable[[], AbstractContextManager[sa.Connection]]):
         self._bell = bell.memory
+        self._ring = bell.ring
         self._read = read
         self._heard = b""
         self._revision: int | None = None
@@ -55,6 +56,11 @@ class Watcher:
         """Notice the changes made on other hosts, and the end of an outage."""
         with self._lock:
             self._refresh()
+
+    def keep_up_with(self, db: sa.Connection) -> None:
+        """A caller is told what `db` shows, so the next request here must see no older copy."""
+        if db.scalar(sa.select(state.c.revision)) != self._revision:
+            self._ring()
 
     def _refresh(self) -> None:
         heard = self._bell[:]

@@ -1,14 +1,11 @@
-"""Immutable files, by key, in a local folder or any store that fsspec reaches."""
+"""Immutable files, by key. `FileStore` keeps them in a local folder."""
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
-
-import fsspec
-from fsspec.implementations.local import LocalFileSystem
+from typing import BinaryIO
 
 from app.errors import Damaged
 from app.storage.folder import settle
@@ -26,29 +23,17 @@ class FileStore:
 
     url: str
 
-    @property
-    def _system(self) -> Any:
-        return fsspec.filesystem(fsspec.utils.get_protocol(self.url))
-
     def put(self, source: Path, key: str) -> StoredFile:
         """Store a local file, which may be moved. When this returns, it survives a power cut."""
         stored = StoredFile(key, checksum_of(source))
-        if isinstance(self._system, LocalFileSystem):
-            source.chmod(0o600)
-            settle(source, Path(self._path(key)))
-        else:
-            self._system.put_file(str(source), self._path(key))
+        self._write(source, key)
         return stored
 
     @contextmanager
     def open(self, stored: StoredFile, what: str, *, verify: bool = True) -> Iterator[BinaryIO]:
-        """An open file, which locally stays readable even if it is deleted meanwhile."""
+        """A plain local file, which stays readable even if it is deleted meanwhile."""
         try:
-            if isinstance(self._system, LocalFileSystem):
-                # Libraries map a plain file, where they would copy a wrapped one into memory.
-                file = Path(self._path(stored.key)).open("rb")  # noqa: SIM115
-            else:
-                file = self._system.open(self._path(stored.key), "rb")
+            file = self.read(stored.key)
         except FileNotFoundError:
             raise Damaged(
                 f"The file of {what} is gone. Unless it was just deleted or replaced, "
@@ -63,12 +48,19 @@ class FileStore:
             file.seek(0)
             yield file
 
-    def delete(self, key: str) -> None:
-        with suppress(FileNotFoundError):
-            self._system.rm_file(self._path(key))
+    def read(self, key: str) -> BinaryIO:
+        """The file, unchecked."""
+        return Path(self.url, key).open("rb")
 
-    def _path(self, key: str) -> str:
-        return f"{self.url}/{key}"
+    def has(self, key: str) -> bool:
+        return Path(self.url, key).exists()
+
+    def delete(self, key: str) -> None:
+        Path(self.url, key).unlink(missing_ok=True)
+
+    def _write(self, source: Path, key: str) -> None:
+        source.chmod(0o600)
+        settle(source, Path(self.url, key))
 
 
 def checksum_of(path: Path) -> str:

@@ -47,5 +47,10 @@ def garbage(db: sa.Connection) -> list[str]:
     return list(db.scalars(sa.select(files.c.key).where(unheld)))
 
 
+def published(db: sa.Connection, limit: int) -> list[str]:
+    query = sa.select(holds.c.file).where(~holds.c.holder.startswith(WRITER))
+    return list(db.scalars(query.order_by(holds.c.file).limit(limit)))
+
+
 def _reserved(key: str) -> sa.ColumnElement[bool]:
     return (holds.c.file == key) & holds.c.holder.startswith(WRITER)

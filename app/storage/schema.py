@@ -1,6 +1,8 @@
 """The catalogue's tables. A change here needs a migration and a new `FORMAT`."""
 
-from sqlalchemy import JSON, BigInteger, Column, Double, Integer, MetaData, String, Table
+from sqlalchemy import BigInteger, Column, Double, Integer, MetaData, String, Table
+
+from app.storage.columns import NAME, Document
 
 metadata = MetaData()
 
@@ -32,12 +34,12 @@ holds = Table(
 datasets = Table(
     "datasets",
     metadata,
-    Column("name", String, primary_key=True),
+    Column("name", NAME, primary_key=True),
     Column("file", String, nullable=False),
     Column("checksum", String, nullable=False),
     Column("source", String, nullable=False),
     Column("rows", BigInteger, nullable=False),
-    Column("info", JSON, nullable=False),
+    Column("info", Document, nullable=False),
     Column("created_at", Double, nullable=False),
 )
 
@@ -45,7 +47,7 @@ datasets = Table(
 models = Table(
     "models",
     metadata,
-    Column("name", String, primary_key=True),
+    Column("name", NAME, primary_key=True),
     Column("last_version", Integer, nullable=False),
     Column("live_version", Integer),
 )
@@ -53,14 +55,14 @@ models = Table(
 versions = Table(
     "versions",
     metadata,
-    Column("model", String, primary_key=True),
+    Column("model", NAME, primary_key=True),
     Column("version", Integer, primary_key=True),
     Column("file", String, nullable=False),
     Column("checksum", String, nullable=False),
     Column("format", Integer, nullable=False),
     Column("method", String, nullable=False),
-    Column("description", JSON, nullable=False),
-    Column("assessment", JSON(none_as_null=True)),
+    Column("description", Document, nullable=False),
+    Column("assessment", Document),
     Column("created_at", Double, nullable=False),
 )
 
@@ -70,13 +72,13 @@ jobs = Table(
     Column("id", String, primary_key=True),
     Column("kind", String, nullable=False),
     Column("status", String, nullable=False, index=True),
-    Column("model", String),
+    Column("model", NAME),
     Column("version", Integer),
-    Column("payload", JSON, nullable=False),
+    Column("payload", Document, nullable=False),
     Column("progress", Double, nullable=False),
-    Column("warnings", JSON, nullable=False),
-    Column("result", JSON),
-    Column("error", JSON),
+    Column("warnings", Document, nullable=False),
+    Column("result", Document),
+    Column("error", Document),
     Column("server", String),
     Column("attempts", Integer, nullable=False),
     Column("crashes", Integer, nullable=False),

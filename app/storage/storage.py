@@ -1,6 +1,5 @@
 """A server process's view of all that is stored."""
 
-import fcntl
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,8 +7,10 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from app.errors import Conflict
 from app.settings import Settings
 from app.storage import holds, schema
+from app.storage.bucket import Bucket, drop_old_copies
 from app.storage.catalogue import Catalogue
 from app.storage.changes import Watcher
 from app.storage.files import FileStore
@@ -20,11 +21,15 @@ from app.storage.presence import Presence
 class Storage:
     def __init__(self, settings: Settings) -> None:
         self.folder = DataFolder(settings.data_dir)
-        self.catalogue = Catalogue(self.folder)
-        self.files = FileStore(str(self.folder.files))
+        self.catalogue = Catalogue(self.folder, settings.database_url)
         self.watcher = Watcher(self.catalogue.bell, self.catalogue.read)
         self.presence = Presence(self.folder, self.catalogue, settings.lease_seconds)
         self._abandoned: list[str] = []
+        try:
+            self.files = open_files(settings, self.catalogue, self.presence.home)
+        except BaseException:
+            self.close()
+            raise
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -43,15 +48,17 @@ class Storage:
             self._abandoned.append(key)
 
     def sweep(self) -> None:
+        drop_old_copies(self.presence.home)
         if done := self._abandoned[:]:
             with self.catalogue.write() as db:
                 for key in done:
                     holds.abandon(db, key)
             del self._abandoned[: len(done)]
         with self.catalogue.read() as db:
-            garbage = holds.garbage(db)
+            if not (garbage := holds.garbage(db)):
+                return
         # While a backup holds the lock, garbage waits.
-        with suppress(BlockingIOError), self.folder.lock("backup", fcntl.LOCK_SH | fcntl.LOCK_NB):
+        with suppress(BlockingIOError), self.catalogue.lock("backup", shared=True):
             for key in garbage:
                 self.files.delete(key)
                 with self.catalogue.write() as db:
@@ -62,3 +69,27 @@ class Storage:
         with suppress(sa.exc.SQLAlchemyError):
             self.presence.leave()
         self.catalogue.close()
+
+
+def open_files(
+    settings: Settings, catalogue: Catalogue | None = None, copies: Path | None = None
+) -> FileStore:
+    """The store that the settings name, unless it is plainly not that of the catalogue."""
+    files = FileStore(str(DataFolder(settings.data_dir).files))
+    if settings.storage_url:
+        files = Bucket(settings.storage_url, copies)
+        files.check()
+    if catalogue and (settings.database_url or settings.storage_url):
+        keys = _some_keys(catalogue)
+        # Asked twice, since they may all have been deleted just now.
+        if not any(map(files.has, keys)) and set(keys) & set(_some_keys(catalogue)):
+            raise Conflict(
+                f"The catalogue's files are not in {files.url}. Replicas must share one "
+                "ORDSEL_STORAGE_URL. To move files, use `ordsel backup` and `ordsel restore`."
+            )
+    return files
+
+
+def _some_keys(catalogue: Catalogue) -> list[str]:
+    with catalogue.read() as db:
+        return holds.published(db, limit=10)

@@ -20,6 +20,7 @@ from app.settings import Priority
 T = TypeVar("T")
 
 _MAIN = "import sys; from app.workers.child import main; main(*sys.argv[1:])"
+_NO_SECRETS = {"ORDSEL_API_KEY": "", "ORDSEL_DATABASE_URL": ""}
 
 
 class WorkerDied(Unavailable):
@@ -40,7 +41,7 @@ class Worker:
                 # Its own group, but not its own session: Linux shares the processor between
                 # sessions equally, whatever their priority.
                 process_group=0,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "ORDSEL_API_KEY": ""},
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | _NO_SECRETS,
             )
         self._incoming = self._channel.makefile("rb")
         self._outgoing = self._channel.makefile("wb")

@@ -132,12 +132,12 @@ def test_files_wait_for_a_backup_in_progress(demo_folder, serve):
 def test_a_restore_overwrites_nothing_and_checks_what_it_unpacks(demo_folder, tmp_path):
     archive = tmp_path / "backup.tar"
     next((demo_folder / "files").iterdir()).write_bytes(b"rot")
-    back_up(DataFolder(demo_folder), archive)
+    back_up(Settings(data_dir=demo_folder), archive)
     assert archive.stat().st_mode & 0o077 == 0
     with pytest.raises(Conflict, match="not empty"):
-        restore(archive, DataFolder(demo_folder))
-    assert len(restore(archive, DataFolder(tmp_path / "copy"))) == 1
+        restore(archive, Settings(data_dir=demo_folder))
+    assert len(restore(archive, Settings(data_dir=tmp_path / "copy"))) == 1
     archive.write_bytes(archive.read_bytes()[:20_000])
     with pytest.raises(Damaged):
-        restore(archive, DataFolder(tmp_path / "half"))
+        restore(archive, Settings(data_dir=tmp_path / "half"))
     assert not contents(tmp_path / "half")

@@ -1,7 +1,9 @@
 """The first catalogue."""
 
 from alembic import op
-from sqlalchemy import JSON, BigInteger, Column, Double, Integer, String
+from sqlalchemy import BigInteger, Column, Double, Integer, String
+
+from app.storage.columns import NAME, Document
 
 revision = "1"
 down_revision = None
@@ -26,30 +28,30 @@ def upgrade() -> None:
     )
     op.create_table(
         "datasets",
-        Column("name", String, primary_key=True),
+        Column("name", NAME, primary_key=True),
         Column("file", String, nullable=False),
         Column("checksum", String, nullable=False),
         Column("source", String, nullable=False),
         Column("rows", BigInteger, nullable=False),
-        Column("info", JSON, nullable=False),
+        Column("info", Document, nullable=False),
         Column("created_at", Double, nullable=False),
     )
     op.create_table(
         "models",
-        Column("name", String, primary_key=True),
+        Column("name", NAME, primary_key=True),
         Column("last_version", Integer, nullable=False),
         Column("live_version", Integer),
     )
     op.create_table(
         "versions",
-        Column("model", String, primary_key=True),
+        Column("model", NAME, primary_key=True),
         Column("version", Integer, primary_key=True),
         Column("file", String, nullable=False),
         Column("checksum", String, nullable=False),
         Column("format", Integer, nullable=False),
         Column("method", String, nullable=False),
-        Column("description", JSON, nullable=False),
-        Column("assessment", JSON(none_as_null=True)),
+        Column("description", Document, nullable=False),
+        Column("assessment", Document),
         Column("created_at", Double, nullable=False),
     )
     op.create_table(
@@ -57,13 +59,13 @@ def upgrade() -> None:
         Column("id", String, primary_key=True),
         Column("kind", String, nullable=False),
         Column("status", String, nullable=False, index=True),
-        Column("model", String),
+        Column("model", NAME),
         Column("version", Integer),
-        Column("payload", JSON, nullable=False),
+        Column("payload", Document, nullable=False),
         Column("progress", Double, nullable=False),
-        Column("warnings", JSON, nullable=False),
-        Column("result", JSON),
-        Column("error", JSON),
+        Column("warnings", Document, nullable=False),
+        Column("result", Document),
+        Column("error", Document),
         Column("server", String),
         Column("attempts", Integer, nullable=False),
         Column("crashes", Integer, nullable=False),
