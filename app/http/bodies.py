@@ -2,7 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+import zlib
+from collections.abc import AsyncIterable, AsyncIterator
+from typing import Self
 
 from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
@@ -12,6 +14,9 @@ from starlette.types import Receive, Scope
 
 from app.errors import Invalid, TooLarge, TooSlow
 from app.settings import Settings
+from app.workers.quota import Quota
+
+INFLATE_BYTES = 1 << 18
 
 
 class Body:
@@ -26,12 +31,36 @@ class Body:
         self._waited = 0.0
         headers = scope["state"]["headers"]
         self.content_type: bytes = headers.get(b"content-type", b"")
+        self._encoding: bytes = headers.get(b"content-encoding", b"identity").lower()
         self.is_form = self.content_type[:19].lower() == b"multipart/form-data"
         self._check(int(headers.get(b"content-length", 0)))
 
     def content(self) -> AsyncIterator[bytes]:
         """The body itself or, in a multipart form, its field `file`."""
         return _file_field(self) if self.is_form else self
+
+    def inflated(self) -> AsyncIterator[bytes]:
+        """The body after its `Content-Encoding`. The limit holds for what it expands to."""
+        if self._encoding not in (b"identity", b"gzip", b"deflate"):
+            raise Invalid("The Content-Encoding must be gzip or deflate, if there is one.")
+        return self if self._encoding == b"identity" else self._inflate()
+
+    async def _inflate(self) -> AsyncIterator[bytes]:
+        stream, size = zlib.decompressobj(32 + zlib.MAX_WBITS), 0  # 32 takes either header
+        broken = Invalid("The body is not one whole gzip or deflate stream, as it was declared.")
+        try:
+            async for chunk in self:
+                while piece := stream.decompress(chunk, INFLATE_BYTES):
+                    self._check(size := size + len(piece))
+                    yield piece
+                    chunk = stream.unconsumed_tail
+                    await asyncio.sleep(0)
+                if stream.unused_data:
+                    raise broken
+        except zlib.error:
+            raise broken from None
+        if not stream.eof:
+            raise broken
 
     def __aiter__(self) -> "Body":
         return self
@@ -65,6 +94,29 @@ class Body:
                 f"The body is over the limit of {limit:,} bytes. "
                 f"Send less at once, or raise ORDSEL_{self._limit.upper()}."
             )
+
+
+class Buffer:
+    """A body in memory. It counts against the quota until the `with` block ends."""
+
+    def __init__(self, quota: Quota) -> None:
+        self._quota = quota
+        self.size = 0
+
+    async def fill(self, content: AsyncIterable[bytes]) -> list[bytes]:
+        chunks = []
+        async for chunk in content:
+            self._quota.take(len(chunk))
+            self.size += len(chunk)
+            if chunk:
+                chunks.append(chunk)
+        return chunks
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._quota.used -= self.size
 
 
 async def _file_field(body: Body) -> AsyncIterator[bytes]:

@@ -1,6 +1,7 @@
 """A reply whose body is already encoded."""
 
 import asyncio
+from collections.abc import Sequence
 
 from fastapi import Response
 from starlette.types import Receive, Scope, Send
@@ -13,22 +14,30 @@ SLICE = 1 << 18
 class EncodedResponse(Response):
     """Sends a long body in slices, so that the event loop never copies much at once."""
 
-    def __init__(self, body: bytes, *headers: tuple[bytes, bytes]) -> None:
+    def __init__(
+        self, body: bytes, *headers: tuple[bytes, bytes], tail: Sequence[memoryview] = ()
+    ) -> None:
+        """`tail` follows the body, without being joined to it first."""
         self.status_code = 200
         self.body = body
-        self.raw_headers = [(b"content-length", b"%d" % len(body)), *headers]
+        self._tail = tail
+        self._size = sum(map(len, tail), len(body))
+        self.raw_headers = [(b"content-length", b"%d" % self._size), *headers]
         self.background = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
-        body, start = self.body, 0
-        while len(body) - start > SLICE:
-            part = {"type": "http.response.body", "body": body[start : start + SLICE]}
-            try:
-                async with asyncio.timeout(scope["state"]["services"].settings.idle_seconds):
-                    await send(part | {"more_body": True})
-            except TimeoutError:
-                raise TooSlow("The caller stopped reading the reply.") from None
-            await asyncio.sleep(0)
-            start += SLICE
-        await send({"type": "http.response.body", "body": body[start:]})
+        parts = (self.body, *self._tail)
+        if self._size <= SLICE:
+            return await send({"type": "http.response.body", "body": b"".join(parts)})
+        patience = scope["state"]["services"].settings.idle_seconds
+        for part in parts:
+            for start in range(0, len(part), SLICE):
+                piece = {"type": "http.response.body", "body": bytes(part[start : start + SLICE])}
+                try:
+                    async with asyncio.timeout(patience):
+                        await send(piece | {"more_body": True})
+                except TimeoutError:
+                    raise TooSlow("The caller stopped reading the reply.") from None
+                await asyncio.sleep(0)
+        return await send({"type": "http.response.body", "body": b""})

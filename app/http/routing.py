@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Path, Request, Response, Security
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
+from pydantic import BaseModel
 
 from app.access.guard import Caller
 from app.access.keys import Scope
@@ -28,13 +29,17 @@ FILE_BODIES = {
 }
 
 
-def resource(tag: str, scope: Scope = Scope.ADMIN) -> APIRouter:
+def resource(
+    tag: str,
+    scope: Scope = Scope.ADMIN,
+    errors: dict[int | str, dict[str, Any]] = problems.RESPONSES,
+) -> APIRouter:
     """A router whose routes need a key of the given scope, or an admin key."""
     return APIRouter(
         tags=[tag],
         route_class=_AdminRoute if scope is Scope.ADMIN else _JsonRoute,
         dependencies=[Security(_bearer)],
-        responses=problems.RESPONSES,
+        responses=errors,
     )
 
 
@@ -44,6 +49,23 @@ def name_in_path(example: str) -> Any:
 
 def examples(**values: object) -> Any:
     return {name: {"value": value} for name, value in values.items()}
+
+
+def inline_schema(model: type[BaseModel]) -> Any:
+    """For a body that its route reads itself: OpenAPI would not find the schema's own `$defs`."""
+    schema = model.model_json_schema()
+    definitions = schema.pop("$defs", {})
+
+    def expand(node: Any) -> Any:
+        if isinstance(node, list):
+            return [expand(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if "$ref" in node:
+            return expand(definitions[node["$ref"].rpartition("/")[2]])
+        return {key: expand(item) for key, item in node.items()}
+
+    return expand(schema)
 
 
 async def _services(request: Request) -> Services:

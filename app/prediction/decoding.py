@@ -52,7 +52,7 @@ def choose_outputs(
     share: float | None = None,
     conformal: Conformal | None = None,
 ) -> tuple[Sequence[str], Coverage | None]:
-    """Asking for a `share` of rows to cover adds `sets`. Raises `Unassessed` if none can be made."""
+    """A `share` of rows to cover adds `sets`. Raises `Unassessed` if none can be made."""
     outputs = model.default_outputs if asked is None else _checked(model, asked, admin)
     if share and "sets" not in outputs:
         outputs = (*outputs, "sets")

@@ -1,39 +1,56 @@
 """From a model's arrays to the bytes of a reply."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import orjson
 import polars as pl
 
-from app.prediction.decoding import Batch
+from app.prediction.call import Reply
+from app.prediction.columns import as_cells, as_text, beside, output_columns
+from app.prediction.decoding import Batch, Question, decode
 from app.registry.fitted import FittedModel, Version
 from app.schemas import Label
 from app.tables import write_csv
 from models.predictor import ROUTES, Answer
+from models.uncertainty import Conformal
 
 
 @dataclass(slots=True)
-class Reply:
-    body: bytes
-    version: Version
-    rows: int
-    # How many rows got each class, if labels were asked for.
-    tally: list[int]
-    warnings: list[str]
+class RowsCall:
+    """A request to predict, with a reply in JSON or CSV."""
 
+    question: Question
+    csv: bool
+    replies_in_text = True
 
-def respond(version: Version, model: FittedModel, batch: Batch, csv: bool) -> Reply:
-    answer = model.predict(batch.X, batch.outputs)
-    classes = model.target.classes
-    if csv:
-        file = io.BytesIO()
-        write_csv(as_frame(answer, batch, classes), file)
-        body = file.getvalue()
-    else:
+    @property
+    def admin(self) -> bool:
+        return self.question.admin
+
+    @property
+    def parsed_bytes(self) -> int:
+        return sum(map(len, self.question.chunks))
+
+    def is_light(self, model: FittedModel) -> bool:
+        return not (self.csv or self.question.scratch)
+
+    def decode(self, model: FittedModel) -> Batch:
+        return decode(model, self.question)
+
+    def borrow(self, conformal: Conformal) -> None:
+        self.question.conformal = conformal
+
+    def respond(self, version: Version, model: FittedModel, batch: Batch) -> Reply:
+        answer = model.predict(batch.X, batch.outputs, batch.coverage)
+        classes = model.target.classes
+        if self.csv:
+            write_csv(as_frame(answer, batch, classes), file := io.BytesIO())
+            return Reply.of(file.getvalue(), version, batch, answer)
         document = {"model": version.model, "version": version.number, "classes": classes}
         if batch.ids is not None:
             document["ids"] = batch.ids
@@ -41,8 +58,7 @@ def respond(version: Version, model: FittedModel, batch: Batch, csv: bool) -> Re
             document[name] = as_json(answer, name, classes)
         document["warnings"] = batch.warnings
         body = orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
-    tally = np.bincount(answer["labels"]).tolist() if "labels" in answer else []
-    return Reply(body, version, len(batch.X), tally, batch.warnings)
+        return Reply.of(body, version, batch, answer)
 
 
 def as_json(answer: Answer, name: str, classes: Sequence[Label]) -> Any:
@@ -55,6 +71,8 @@ def as_json(answer: Answer, name: str, classes: Sequence[Label]) -> Any:
             return [ROUTES[position] for position in values.tolist()]
         case "selected":
             return [row.nonzero()[0] for row in values]
+        case "sets":
+            return [list(compress(classes, row)) for row in values.tolist()]
         case "member_labels":
             return [[classes[position] for position in row] for row in values.tolist()]
         case "neighbours":
@@ -64,40 +82,8 @@ def as_json(answer: Answer, name: str, classes: Sequence[Label]) -> Any:
 
 
 def as_frame(answer: Answer, batch: Batch, classes: Sequence[Label]) -> pl.DataFrame:
-    """The outputs side by side, with a column per class, member or neighbour."""
-    columns = [column for name in batch.outputs for column in _columns(answer, name, classes)]
-    if batch.ids is not None:
-        name = batch.id_column
-        if any(column.name == name for column in columns):
-            name = "id"
-        columns.insert(0, pl.Series(name, [*map(_cell, batch.ids)], pl.String))
-    return pl.DataFrame(columns)
-
-
-def _columns(answer: Answer, name: str, classes: Sequence[Label]) -> Iterator[pl.Series]:
-    values, labels = answer[name], pl.Series([*map(_cell, classes)])
-    match name:
-        case "labels":
-            yield labels.gather(values).alias("label")
-        case "route":
-            yield pl.Series(name, ROUTES).gather(values)
-        case "selected":
-            yield pl.Series(name, [" ".join(map(str, row.nonzero()[0].tolist())) for row in values])
-        case "member_labels":
-            for member, column in enumerate(values.T):
-                yield labels.gather(column).alias(f"member_label_{member}")
-        case "neighbours":
-            for prefix, block in (("neighbour", values), ("distance", answer["distances"])):
-                for rank, column in enumerate(block.T):
-                    yield pl.Series(f"{prefix}_{rank}", column)
-        case "competences":
-            for member, column in enumerate(values.T):
-                yield pl.Series(f"competence_{member}", column)
-        case _:
-            prefix = {"probabilities": "probability", "scores": "score"}.get(name, name)
-            for label, column in zip(labels, values.T, strict=True):
-                yield pl.Series(f"{prefix}_{label}", column)
-
-
-def _cell(value: object) -> str | None:
-    return value if value is None or isinstance(value, str) else orjson.dumps(value).decode()
+    columns = [column for name in batch.outputs for column in output_columns(answer, name, classes)]
+    frame = as_cells(pl.DataFrame(columns))
+    if batch.ids is None:
+        return frame
+    return beside(pl.Series(batch.id_column, [*map(as_text, batch.ids)], pl.String), frame)

@@ -9,10 +9,11 @@ from starlette.types import Receive, Scope
 
 from app import demo
 from app.access import keys
-from app.http.bodies import Body
+from app.http.bodies import Body, Buffer
 from app.http.replies import EncodedResponse
 from app.http.routing import FILE_BODIES, resource
 from app.prediction.decoding import Question
+from app.prediction.rendering import RowsCall
 from app.prediction.schemas import Prediction, PredictQuery, PredictRequest
 from app.registry.routes import ModelName
 from app.schemas import NAME_PATTERN
@@ -64,20 +65,14 @@ def shortcut(path: str, scope: Scope, receive: Receive) -> Awaitable[Response] |
 async def _predict(name: str, query: PredictQuery, scope: Scope, receive: Receive) -> Response:
     state = scope["state"]
     services: Services = state["services"]
-    question = Question([], query, services.limits, state["caller"].admin)
     csv = _wants_csv(state["headers"].get(b"accept", b""))
-    body, held = Body(scope, receive, "max_predict_bytes"), 0
-    try:
-        async for chunk in body.content():
-            services.buffers.take(len(chunk))
-            held += len(chunk)
-            if chunk:
-                question.chunks.append(chunk)
-        if held and not _is_json(body.content_type, question.chunks[0]):
+    body = Body(scope, receive, "max_predict_bytes")
+    with Buffer(services.buffers) as buffer:
+        chunks = await buffer.fill(body.content())
+        question = Question(chunks, query, services.limits, state["caller"].admin)
+        if chunks and not _is_json(body.content_type, chunks[0]):
             question.scratch = services.storage.presence.home
-        reply = await services.predictions.answer(name, query.version, question, csv)
-    finally:
-        services.buffers.used -= held
+        reply = await services.predictions.answer(name, query.version, RowsCall(question, csv))
     if not csv:
         return EncodedResponse(reply.body, _JSON)
     version = (b"ordsel-version", b"%d" % reply.version.number)

@@ -2,10 +2,10 @@
 
 from functools import partial
 
+from app.evaluation.assessments import Assessments
 from app.monitoring.metrics import Metrics
-from app.prediction.decoding import Batch, Question, decode
-from app.prediction.rendering import Reply, respond
-from app.registry.fitted import FittedModel, Version
+from app.prediction.call import Call, Reply
+from app.registry.fitted import FittedModel, Unassessed, Version
 from app.registry.serving import Serving
 from app.workers.lanes import THREAD_BYTES, Lanes
 
@@ -19,44 +19,42 @@ THREAD_SECONDS = 0.25
 
 
 class Predictions:
-    def __init__(self, serving: Serving, lanes: Lanes, metrics: Metrics) -> None:
+    def __init__(
+        self, serving: Serving, lanes: Lanes, metrics: Metrics, assessments: Assessments
+    ) -> None:
         self._serving = serving
         self._lanes = lanes
         self._metrics = metrics
+        self._assessments = assessments
 
-    async def answer(self, name: str, number: int | None, question: Question, csv: bool) -> Reply:
-        return await self._serving.use(name, number, partial(self._answer, question, csv))
+    async def answer(self, name: str, number: int | None, call: Call) -> Reply:
+        return await self._serving.use(name, number, partial(self._answer, call))
 
-    async def _answer(
-        self, question: Question, csv: bool, version: Version, model: FittedModel
-    ) -> Reply:
-        size = sum(map(len, question.chunks))
-        if size > THREAD_BYTES:
-            reply = await self._serving.in_helper(_decode_and_respond, version, question, csv)
-        elif size > INLINE_BYTES or question.scratch:
-            batch = await self._lanes.in_thread(decode, model, question)
-            reply = await self._respond(version, model, batch, csv)
-        else:
-            reply = await self._respond(version, model, decode(model, question), csv)
+    async def _answer(self, call: Call, version: Version, model: FittedModel) -> Reply:
+        try:
+            reply = await self._reply(call, version, model)
+        except Unassessed:
+            call.borrow(await self._assessments.conformal(version, call.admin))
+            reply = await self._reply(call, version, model)
         self._metrics.add(("predicted_rows", version.model), reply.rows)
         for label, rows in zip(model.target.classes, reply.tally, strict=False):
             if rows:
                 self._metrics.add(("predicted_classes", version.model, str(label)), rows)
         return reply
 
-    async def _respond(
-        self, version: Version, model: FittedModel, batch: Batch, csv: bool
-    ) -> Reply:
+    async def _reply(self, call: Call, version: Version, model: FittedModel) -> Reply:
+        if (size := call.parsed_bytes) > THREAD_BYTES:
+            return await self._serving.in_helper(_decode_and_respond, version, call)
+        light = size <= INLINE_BYTES and call.is_light(model)
+        batch = call.decode(model) if light else await self._lanes.in_thread(call.decode, model)
         rows = len(batch.X)
         seconds = rows * model.cost
-        if rows <= INLINE_ROWS and seconds <= INLINE_SECONDS and not csv:
-            return respond(version, model, batch, csv)
-        if rows <= THREAD_ROWS and seconds <= THREAD_SECONDS:
-            return await self._lanes.in_thread(respond, version, model, batch, csv)
-        return await self._serving.in_helper(respond, version, batch, csv)
+        if light and rows <= INLINE_ROWS and seconds <= INLINE_SECONDS:
+            return call.respond(version, model, batch)
+        if (rows <= THREAD_ROWS and seconds <= THREAD_SECONDS) or not call.replies_in_text:
+            return await self._lanes.in_thread(call.respond, version, model, batch)
+        return await self._serving.in_helper(call.respond, version, batch)
 
 
-def _decode_and_respond(
-    version: Version, model: FittedModel, question: Question, csv: bool
-) -> Reply:
-    return respond(version, model, decode(model, question), csv)
+def _decode_and_respond(version: Version, model: FittedModel, call: Call) -> Reply:
+    return call.respond(version, model, call.decode(model))

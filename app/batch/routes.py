@@ -1,0 +1,59 @@
+import asyncio
+from typing import Annotated
+
+from fastapi import Body, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from app import demo
+from app.batch.download import MEDIA_TYPES, Format, content
+from app.batch.schemas import BatchRequest
+from app.errors import Invalid
+from app.http.routing import FILE, Use, examples, resource
+from app.jobs.routes import STARTS_A_JOB, IdempotencyKey, JobId, Wait, idempotency, job_reply
+from app.registry.routes import ModelName
+from app.schemas import VersionNumber
+
+router = resource("Batch")
+
+
+@router.post("/v1/models/{name}/batch", **STARTS_A_JOB)
+async def batch(
+    name: ModelName,
+    body: Annotated[BatchRequest, Body(openapi_examples=examples(demo={"dataset": demo.DATASET}))],
+    request: Request,
+    services: Use,
+    version: Annotated[VersionNumber | None, Query(description="As in the body.")] = None,
+    wait: Wait = 30,
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
+    """Answer every row of a dataset. The reply is a job, whose `result.download` has the file."""
+    if version and body.version and version != body.version:
+        raise Invalid("The query and the body name different versions. Give `version` once.")
+    body.version = body.version or version
+    once = idempotency(request, idempotency_key, body.model_dump_json())
+    return await job_reply(request, await services.batches.submit(name, body, once), wait)
+
+
+@router.get(
+    "/v1/jobs/{id}/result",
+    response_class=Response,
+    responses={200: {"content": {kind: {"schema": FILE} for kind in MEDIA_TYPES.values()}}},
+)
+async def download_result(
+    id: JobId,
+    request: Request,
+    services: Use,
+    format: Annotated[
+        Format | None, Query(description="By default CSV, or Parquet if `Accept` names it.")
+    ] = None,
+) -> Response:
+    """The answers of a batch, in the order of its dataset. They are kept as long as the job."""
+    format = format or ("parquet" if "parquet" in request.headers.get("accept", "") else "csv")
+    job, result = await asyncio.to_thread(services.batches.result, id)
+    parts = content(services.storage.files, result, job.warnings, format)
+    await asyncio.to_thread(next, parts)
+    headers = {
+        "Content-Disposition": f'attachment; filename="{result.model}-{id}.{format}"',
+        "Ordsel-Version": str(result.version),
+    }
+    return StreamingResponse(parts, headers=headers, media_type=MEDIA_TYPES[format])

@@ -1,0 +1,124 @@
+import polars as pl
+import sqlalchemy as sa
+
+from app.batch.schemas import BatchRequest, BatchResult, Order
+from app.batch.task import Scored, run_batch
+from app.datasets.schemas import Dataset
+from app.datasets.service import Datasets
+from app.datasets.tables import scan
+from app.errors import Conflict, NotFound
+from app.evaluation.assessments import Assessments
+from app.features.screening import objection
+from app.jobs.kinds import Commit, Finished, Idempotency, NewJob, Work
+from app.jobs.schemas import Job
+from app.jobs.service import Jobs
+from app.jobs.store import result_holder
+from app.prediction.decoding import choose_outputs
+from app.registry.fitted import FittedModel, Version
+from app.registry.serving import Serving
+from app.storage import holds
+from app.storage.files import FileStore
+from app.tables.spelling import find_columns
+from app.workers.lanes import Lanes
+from models.uncertainty import Conformal
+
+KIND = "batch"
+# Not a pool's competences: for millions of rows they would be gigabytes.
+DEFAULT_OUTPUTS = ("labels", "probabilities", "sets")
+SAMPLE_ROWS = 1000
+
+
+class Batches:
+    """Accepts batches, and is their `JobKind`."""
+
+    run = staticmethod(run_batch)
+
+    def __init__(
+        self,
+        files: FileStore,
+        datasets: Datasets,
+        serving: Serving,
+        jobs: Jobs,
+        lanes: Lanes,
+        assessments: Assessments,
+    ) -> None:
+        self._files = files
+        self._datasets = datasets
+        self._serving = serving
+        self._jobs = jobs
+        self._lanes = lanes
+        self._assessments = assessments
+
+    async def submit(self, name: str, request: BatchRequest, once: Idempotency | None) -> Job:
+        if earlier := await self._lanes.in_thread(self._jobs.replay, once):
+            return earlier
+
+        async def act(version: Version, model: FittedModel) -> Job:
+            conformal = model.conformal
+            if conformal is None and (request.coverage or "sets" in (request.outputs or ())):
+                conformal = await self._assessments.conformal(version, admin=True)
+            given = (request, once, version, model, conformal)
+            return await self._lanes.in_thread(self._submit, *given)
+
+        return await self._serving.use(name, request.version, act)
+
+    def result(self, id: str) -> tuple[Job, BatchResult]:
+        job = self._jobs.get(id)
+        if job.kind != KIND:
+            raise NotFound(f"The job {id} is no batch, and has no file. See GET /v1/jobs/{id}.")
+        if job.status != "succeeded":
+            raise Conflict(f"The job {id} has no result: its status is {job.status}.")
+        return job, BatchResult.model_validate(job.result)
+
+    def prepare(self, work: Work, outcome: Scored) -> Commit:
+        def commit(db: sa.Connection) -> Finished:
+            holds.publish(db, work.output, result_holder(work.id))
+            return Finished(outcome.result.model_dump(mode="json"), outcome.warnings)
+
+        return commit
+
+    def _submit(
+        self,
+        request: BatchRequest,
+        once: Idempotency | None,
+        version: Version,
+        model: FittedModel,
+        conformal: Conformal | None,
+    ) -> Job:
+        usual = [name for name in model.default_outputs if name in DEFAULT_OUTPUTS]
+        asked = request.outputs or usual
+        outputs, coverage = choose_outputs(model, asked, True, request.coverage, conformal)
+        dataset = self._datasets.get(request.dataset)
+        names = [column.name for column in dataset.info.columns]
+        features = find_columns(model.encoder.features, names, "features")
+        if request.id_column is not None:
+            ids = find_columns([request.id_column], names, "id_column")
+        else:
+            others = set(names) - {*features, model.target.name}
+            ids = self._identifiers(dataset, others) if request.identifiers else []
+        order = Order(
+            version=version,
+            dataset=dataset,
+            outputs=list(outputs),
+            coverage=coverage,
+            numbered=request.identifiers,
+            features=features,
+            id_columns=ids,
+        )
+        new = NewJob(
+            KIND,
+            order.model_dump(mode="json"),
+            inputs=[dataset.file.key, version.file.key],
+            model=version.model,
+            version=lambda _: version.number,
+            idempotency=once,
+        )
+        return self._jobs.submit(new)
+
+    def _identifiers(self, dataset: Dataset, among: set[str]) -> list[str]:
+        """The first column that a fit would leave out as row identifiers."""
+        names = [column.name for column in dataset.info.columns if column.name in among]
+        with scan(self._files, dataset, verify=False) as table:
+            sample = table.head(SAMPLE_ROWS).select(pl.selectors.by_name(names)).collect()
+        named = bool(dataset.info.reading.header_row)
+        return [cells.name for cells in sample if objection(cells, named) == "row identifiers"][:1]

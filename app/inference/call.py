@@ -1,0 +1,110 @@
+"""An inference request, as the prediction service takes it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import orjson
+from pydantic import ValidationError
+
+from app.inference.inputs import encode
+from app.inference.outputs import parameters, tensors, with_distances
+from app.inference.schemas import InferenceRequest
+from app.prediction.call import Reply
+from app.prediction.decoding import Batch, choose_outputs
+from app.prediction.service import INLINE_BYTES, THREAD_SECONDS
+from app.registry.fitted import FittedModel, Version
+from app.tables import TableLimits, parse_json
+from app.validation import invalid
+from models.predictor import CHUNK_ROWS, Answer
+from models.uncertainty import Conformal
+
+
+@dataclass
+class InferenceCall:
+    """The body's first `json_bytes` are JSON, and the rest binary tensors."""
+
+    chunks: list[bytes]
+    json_bytes: int
+    request_id: str
+    limits: TableLimits
+    admin: bool
+    replies_in_text: bool = True
+    conformal: Conformal | None = None
+
+    @property
+    def parsed_bytes(self) -> int:
+        if self.json_bytes > INLINE_BYTES:
+            return self._size
+        texts = (tensor for tensor in self._request.inputs if tensor.datatype == "BYTES")
+        return self.json_bytes + sum(tensor.binary_size or 0 for tensor in texts)
+
+    def is_light(self, model: FittedModel) -> bool:
+        return self._size <= INLINE_BYTES and set(model.encoder.types) == {"number"}
+
+    def decode(self, model: FittedModel) -> Batch:
+        request, asked = self._request, None
+        if request.outputs:
+            asked = ["neighbours" if o.name == "distances" else o.name for o in request.outputs]
+        share = request.parameters.coverage if request.parameters else None
+        outputs, coverage = choose_outputs(model, asked, self.admin, share, self.conformal)
+        binary = memoryview(b"".join(self.chunks))[self.json_bytes :]
+        X, warnings = encode(request.inputs, binary, model.encoder, self.limits)
+        batch = Batch(X, outputs, warnings, coverage=coverage)
+        self.replies_in_text = not all(map(request.wants_binary, self._names(batch)))
+        return batch
+
+    def borrow(self, conformal: Conformal) -> None:
+        self.conformal = conformal
+
+    def respond(self, version: Version, model: FittedModel, batch: Batch) -> Reply:
+        request, classes = self._request, model.target.classes
+        answer, outputs, binary = _predict(model, batch), [], []
+        for tensor in tensors(answer, self._names(batch), classes):
+            if request.wants_binary(tensor.name):
+                binary.append(tensor.as_binary())
+                content = {"parameters": {"binary_data_size": len(binary[-1])}}
+            else:
+                content = {"data": tensor.as_json()}
+            outputs.append(tensor.metadata() | content)
+        document = {
+            "model_name": version.model,
+            "model_version": str(version.number),
+            "id": self.request_id if request.id is None else request.id,
+            "parameters": parameters(classes=classes, warnings=batch.warnings),
+            "outputs": outputs,
+        }
+        body = orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
+        return Reply.of(body, version, batch, answer, binary)
+
+    def _names(self, batch: Batch) -> list[str]:
+        asked = dict.fromkeys(output.name for output in self._request.outputs or ())
+        return list(asked or batch.outputs)
+
+    @property
+    def _size(self) -> int:
+        return sum(map(len, self.chunks))
+
+    @cached_property
+    def _request(self) -> InferenceRequest:
+        start = self.chunks[0] if self.chunks else b""
+        if len(start) < self.json_bytes:
+            self.chunks = [start := b"".join(self.chunks)]
+        try:
+            return InferenceRequest.model_validate(
+                parse_json(start[: self.json_bytes], self.limits)
+            )
+        except ValidationError as error:
+            raise invalid(error.errors()) from error
+
+
+def _predict(model: FittedModel, batch: Batch) -> Answer:
+    """A long batch goes in turns, since other requests queue for the same kernel threads."""
+    turns = min(len(batch.X) // CHUNK_ROWS, int(len(batch.X) * model.cost / THREAD_SECONDS))
+    if turns < 2:
+        return model.predict(batch.X, batch.outputs, batch.coverage)
+    parts = [
+        model.predict(X, batch.outputs, batch.coverage) for X in np.array_split(batch.X, turns)
+    ]
+    names = with_distances(batch.outputs)
+    return {name: np.concatenate([part[name] for part in parts]) for name in names}

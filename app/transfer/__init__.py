@@ -1,0 +1,1 @@
+"""Export and import: a version moves between services as one checked file."""

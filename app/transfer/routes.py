@@ -1,0 +1,54 @@
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from app.http.bodies import Body
+from app.http.routing import FILE, FILE_BODIES, Use, name_in_path, resource
+from app.jobs.routes import STARTS_A_JOB, Wait, job_reply
+from app.registry.routes import ModelName
+from app.schemas import VersionNumber
+
+# Exports are for admin keys too: a selection model holds its DSEL rows.
+router = resource("Models")
+
+_MEDIA_TYPE = "application/octet-stream"
+
+
+@router.get(
+    "/v1/models/{name}/export",
+    response_class=Response,
+    responses={200: {"content": {_MEDIA_TYPE: {"schema": FILE}}}},
+)
+async def export_model(
+    name: ModelName,
+    services: Use,
+    version: Annotated[VersionNumber | None, Query(description="By default the live one.")] = None,
+) -> Response:
+    """A version as one file, for another service to import. It may hold training rows."""
+    found, size, content = await services.transfer.export(name, version)
+    headers = {
+        "Content-Length": str(size),
+        "Content-Disposition": f'attachment; filename="{name}.ordsel"',
+        "Ordsel-Version": str(found.number),
+    }
+    return StreamingResponse(content, headers=headers, media_type=_MEDIA_TYPE)
+
+
+@router.post(
+    "/v1/models/{name}/import",
+    openapi_extra={"requestBody": {"required": True, "content": FILE_BODIES}},
+    **STARTS_A_JOB,
+)
+async def import_model(
+    name: Annotated[str, name_in_path("example")],
+    request: Request,
+    services: Use,
+    promote: Annotated[
+        bool | None, Query(description="By default it goes live, unless that would break callers.")
+    ] = None,
+    wait: Wait = 30,
+) -> Response:
+    """Check an export and add it as a new version. The reply is a job, as for a fit."""
+    content = Body(request.scope, request.receive, "max_upload_bytes").content()
+    return await job_reply(request, await services.transfer.receive(name, content, promote), wait)

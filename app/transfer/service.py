@@ -1,0 +1,109 @@
+import asyncio
+from collections.abc import AsyncIterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from app.errors import Conflict, Fault
+from app.fitting.service import Fitting, breakage
+from app.fitting.task import Fitted
+from app.jobs.kinds import Commit, Finished, NewJob, Work
+from app.jobs.schemas import Job
+from app.jobs.service import Jobs
+from app.registry import store
+from app.registry.fitted import FittedModel, Version
+from app.registry.serving import Serving
+from app.settings import Settings
+from app.storage.files import StoredFile
+from app.storage.storage import Storage
+from app.transfer import archive
+from app.transfer.vetting import Export, admit
+from app.workers.quota import Quota
+
+KIND = "import"
+
+# A version, and the size and bytes of its file.
+Exported = tuple[Version, int, Iterator[bytes]]
+
+
+class Order(BaseModel):
+    file: StoredFile
+    promote: bool | None
+
+
+def run_import(work: Work) -> Fitted:
+    order = Order.model_validate(work.payload)
+    with work.files.open(order.file, "the export") as file:
+        model, description = admit(file)
+    description.request["promote"] = order.promote
+    return Fitted(model.save(work.files, work.output, work.scratch), description, [])
+
+
+class Transfer:
+    """Exports versions, and is the `JobKind` of imports.
+
+    An import is a job so that a stranger's model first runs in a worker, under a job's limits.
+    """
+
+    run = staticmethod(run_import)
+
+    def __init__(
+        self, settings: Settings, storage: Storage, serving: Serving, jobs: Jobs, fitting: Fitting
+    ) -> None:
+        self._storage = storage
+        self._serving = serving
+        self._jobs = jobs
+        self._fitting = fitting
+        self._uploads = Quota(settings.max_uploads, "imports at once")
+
+    async def export(self, name: str, number: int | None) -> Exported:
+        def write(version: Version, model: FittedModel) -> Exported:
+            with self._storage.catalogue.read() as db:
+                description = store.describe(db, name, version.number)
+            return version, *archive.write(dict(Export.of(model, description)))
+
+        async def act(version: Version, model: FittedModel) -> Exported:
+            return await asyncio.to_thread(write, version, model)
+
+        return await self._serving.use(name, number, act)
+
+    async def receive(self, name: str, content: AsyncIterable[bytes], promote: bool | None) -> Job:
+        with self._uploads:
+            stack = ExitStack()
+            try:
+                path = stack.enter_context(self._storage.scratch()) / "export"
+                with path.open("wb") as file:
+                    async for chunk in content:
+                        await asyncio.to_thread(file.write, chunk)
+                return await asyncio.to_thread(self._submit, name, path, promote)
+            finally:
+                await asyncio.to_thread(stack.close)
+
+    def _submit(self, name: str, path: Path, promote: bool | None) -> Job:
+        with path.open("rb") as file:
+            archive.check_signature(file)
+        with self._storage.reserved() as key:
+            order = Order(file=self._storage.files.put(path, key), promote=promote)
+            new = NewJob(
+                KIND,
+                order.model_dump(mode="json"),
+                inputs=[key],
+                model=name,
+                version=lambda db: store.next_number(db, name),
+            )
+            return self._jobs.submit(new)
+
+    def prepare(self, work: Work, outcome: Fitted) -> Commit:
+        """As for a fit, except that only now is it known whether callers would break."""
+        add_version, about = self._fitting.prepare(work, outcome), outcome.description
+
+        def commit(db: sa.Connection) -> Finished:
+            why = breakage(db, str(work.model), about.features, about.classes)
+            if why and work.payload["promote"] is None:
+                message = f"{why} Set `promote` to true to go live anyway, or to false to store it."
+                raise Conflict(message, Fault(field="promote", message=why))
+            return add_version(db)
+
+        return commit

@@ -1,0 +1,23 @@
+"""The interpreter that has the packages of .ci/tools-requirements.txt."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+# Read on import, since the tests run without ORDSEL_* variables.
+PYTHON = Path(os.environ.get("ORDSEL_TOOLS_PYTHON", sys.executable)).absolute()
+
+
+def run(*arguments, **options):
+    env = os.environ | {"PATH": f"{PYTHON.parent}{os.pathsep}{os.environ['PATH']}"}
+    command = [PYTHON, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=env, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def answer_of(script, *arguments):
+    """What a script prints as JSON on its last line."""
+    return json.loads(run(script, *arguments).splitlines()[-1])
