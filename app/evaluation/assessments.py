@@ -151,9 +151,10 @@ class Assessments:
         used = [data.checksum for data in (about.dataset, about.dsel_dataset) if data]
         if dataset and dataset.file.checksum in used:
             return dataset
+        fate = "replaced since the fit" if dataset else "deleted, or was never on this service"
         raise Conflict(
-            f"The dataset {name!r} has been {'replaced' if dataset else 'deleted'} since the fit, "
-            "so this version cannot be cross-validated. Upload the same file under that name."
+            f"The dataset {name!r} has been {fate}, so this version cannot be cross-validated. "
+            "Upload the same file under that name."
         )
 
 

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from app.evaluation.folds import Folds
 from app.evaluation.pools import pool_fields
-from app.evaluation.schemas import Entry, Gap, Order
+from app.evaluation.schemas import Gap, Order, Placing
 from app.evaluation.trials import Trial
 from app.features import Labelled
 from models.arrays import Indices, Vector
@@ -40,7 +40,7 @@ class Contender:
         return HeldOut(rows, data.y[rows], weights_of(data.weight, rows), probabilities, labels)
 
 
-def rank(order: Order, data: Labelled, folds: Folds, field: Sequence[Contender]) -> list[Entry]:
+def rank(order: Order, data: Labelled, folds: Folds, field: Sequence[Contender]) -> list[Placing]:
     metric, ordered = order.metric, order.plan.ordered
     answers = [contender.answers(data, folds) for contender in field]
     _, units = np.unique(folds.units[folds.tested], return_inverse=True)
@@ -60,10 +60,10 @@ def rank(order: Order, data: Labelled, folds: Folds, field: Sequence[Contender])
         margin = stdtrit(max(count - 1, 1), 0.975) * error(values)
         return centre - margin, centre + margin
 
-    def entry(i: int) -> Entry:
+    def entry(i: int) -> Placing:
         contender, own, gap = field[i], draws[i][metric], abs(scores[i] - scores[best])
         gaps = sign * (own - draws[best][metric])
-        return Entry.of(
+        return Placing.of(
             answers[i],
             ordered,
             score=scores[i],

@@ -17,7 +17,6 @@ from models.learners.linear import LogisticRegression
 from models.learners.trees import RandomForest
 from models.methods import Method
 from models.methods.blend import Blend, Part
-from models.methods.pooled import Pooled
 from models.metrics import ORDINAL_METRICS
 from models.training import Refusal
 
@@ -49,12 +48,11 @@ def make_order(
             refused.append(Refused(name=name, detail=str(refusal)))
     if all(entrant.baseline for entrant in entrants):
         raise all_refused(refused)
-    ordinal = needs_order or request.gives_order
     return Order(
         request=request,
         plan=plan,
         dataset=dataset,
-        metric=request.metric or ("mae" if ordinal else "accuracy"),
+        metric=request.metric or ("mae" if plan.order_given else "accuracy"),
         group=group,
         entrants=entrants,
         refused=refused,
@@ -67,6 +65,13 @@ def all_refused(refused: Sequence[Refused]) -> Invalid:
     return Invalid(f"No method can be evaluated on this data. {causes}", *faults)
 
 
+def pool_recipe(method: Method) -> str | None:
+    """Equal for methods that fit the same pool, and `None` for one that has no `pool`."""
+    if "pool" not in type(method).model_fields:
+        return None
+    return method.model_dump_json(include={"pool", "dsel", "scale", "class_weight"})
+
+
 def _field(methods: Sequence[Method]) -> list[tuple[str, Method, bool]]:
     """The name of each method to fit, and whether it is a baseline."""
     kinds = Counter(method.kind for method in methods)
@@ -77,7 +82,7 @@ def _field(methods: Sequence[Method]) -> list[tuple[str, Method, bool]]:
     learners = (LogisticRegression(), RandomForest())
     baselines = {str(learner.kind): Blend(of=[Part(member=learner)]) for learner in learners}
     # A method's own pool is averaged as it was fitted. Otherwise the default pool stands in.
-    if not any(isinstance(method, Pooled) for method in methods):
+    if not any(map(pool_recipe, methods)):
         baselines[AVERAGE] = Blend()
     return [*asked, *((name, method, True) for name, method in baselines.items())]
 

@@ -38,7 +38,7 @@ class Survey:
 
 def survey(predictor: Predictor, X: Matrix, y: Indices, weight: Vector | None) -> Survey:
     """The predictor's probabilities and, if it has a pool, what the members say."""
-    if (pool := _pool_of(predictor)) is None:
+    if (pool := pool_of(predictor)) is None:
         return Survey(predictor.predict(X)["probabilities"])
     outputs = {"probabilities", "selected"}.intersection(predictor.outputs)
 
@@ -78,9 +78,9 @@ def pool_fields(surveys: Sequence[Survey], members: Any) -> dict[str, object]:
     }
 
 
-def _pool_of(predictor: Predictor) -> Block | None:
+def pool_of(predictor: Predictor) -> Block | None:
     if isinstance(predictor, Recalibrated):
-        return _pool_of(predictor.predictor)
+        return pool_of(predictor.predictor)
     if isinstance(predictor, Blended) and isinstance(predictor.average, Average):
         return predictor.average.pool
     return getattr(predictor, "pool", None) if "member_labels" in predictor.outputs else None

@@ -60,7 +60,7 @@ class Gap(BaseModel):
     interval: Interval = Field(description="95%, paired. If it spans 0, the gap may be chance.")
 
 
-class Entry(Quality):
+class Placing(Quality):
     name: str
     baseline: bool
     method: dict[str, object] | None = Field(description="As a fit takes it, if a fit does.")
@@ -84,7 +84,7 @@ class Evaluation(BaseModel):
     group: str | None
     metric: Metric
     higher_is_better: bool
-    leaderboard: list[Entry] = Field(description="Best first.")
+    leaderboard: list[Placing] = Field(description="Best first.")
     refused: list[Refused] = Field(description="The methods that cannot be fitted on this data.")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from app.evaluation.folds import Folds, make_folds
 from app.evaluation.leaderboard import Contender, rank
-from app.evaluation.planning import AVERAGE, MAJORITY, all_refused
+from app.evaluation.planning import AVERAGE, MAJORITY, all_refused, pool_recipe
 from app.evaluation.pools import Survey
 from app.evaluation.schemas import Assessment, Evaluation, Importance, Order, Refused, SetSize
 from app.evaluation.trials import Trial, attempt, majority
@@ -19,7 +19,6 @@ from app.storage.files import FileStore
 from app.workers.child import report
 from models.decision import Decision, decide
 from models.held_out import HELD_OUT_ROWS
-from models.methods.pooled import Pooled
 from models.metrics import HIGHER_IS_BETTER
 from models.parallel import reporting, spread
 from models.uncertainty import Conformal
@@ -118,8 +117,8 @@ def _averages(contenders: Sequence[Contender], decision: Decision) -> list[Conte
     """The plain average of each distinct pool, from the very members that its method had."""
     pools: dict[str, Contender] = {}
     for one in contenders:
-        if isinstance(one.method, Pooled):
-            pools.setdefault(one.method.model_dump_json(include={"pool", "dsel", "scale"}), one)
+        if one.method and (recipe := pool_recipe(one.method)):
+            pools.setdefault(recipe, one)
     return [
         Contender(
             AVERAGE if len(pools) == 1 else f"{AVERAGE} of {one.name}",

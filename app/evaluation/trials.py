@@ -52,6 +52,8 @@ def attempt(
     seconds = time.perf_counter() - started
     rest = (encoder.from_frame(held_out.frame).X, held_out.y, held_out.weight)
     found = survey(outcome.predictor, *rest)
+    if not np.isfinite(found.probabilities).all():
+        return Refusal("It overflows on a fold. Leave scale on, or drop extreme values.")
     losses = None
     if explain:
         losses = importances(outcome, encoder.spans, order.metric, request.seed, *rest)

@@ -20,6 +20,8 @@ class Plan(BaseModel):
     target: str
     classes: list[Label]
     ordered: bool
+    # The request or the file says so. Numbers order themselves, but may be mere codes.
+    order_given: bool
     class_counts: list[int]
     columns: list[Column]  # the features, with the types that they are encoded as
     missing: list[str]  # the upload's own markers
@@ -103,6 +105,7 @@ def plan_fit(
         target=target,
         classes=classes.labels,
         ordered=classes.ordered,
+        order_given=needs_order or class_order is not None or bool(columns[target].order),
         class_counts=classes.counts,
         columns=chosen,
         missing=info.reading.missing,

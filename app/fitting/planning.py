@@ -25,11 +25,8 @@ def make_order(request: FitRequest, find: Callable[[str], Dataset], files: FileS
     decision = request.decision
     if not isinstance(asked := request.method, Auto):
         decision = decision or "mode"
-    elif _overlooks_order(request, asked, plan):
-        plan.warnings.append(
-            "auto searches the selection methods, since no class order was given. If the "
-            f'classes {listing(plan.classes)} go from low to high, set "ordinal": true.'
-        )
+    elif asked.ordinal is None and not asked.needs_order and request.class_order is None:
+        plan.warnings += _guessed_family(plan)
     request = request.model_copy(update={"method": method, "decision": decision})
     return Order(request=request, plan=plan, dataset=dataset, dsel=dsel)
 
@@ -60,14 +57,20 @@ def outline_of(request: Learning, plan: Plan, dsel: Dataset | None) -> Outline:
         n_features=plan.width,
         weighted=request.weight is not None,
         dsel_rows=dsel.info.rows if dsel else None,
-        ordered=request.gives_order,
+        ordered=plan.order_given,
     )
-
-
-def _overlooks_order(request: FitRequest, auto: Auto, plan: Plan) -> bool:
-    settled = auto.ordinal is not None or auto.needs_order or request.gives_order
-    return plan.ordered and len(plan.classes) > 2 and not settled
 
 
 def refused(refusal: Refusal) -> Invalid:
     return Invalid(str(refusal), Fault(field="method", message=str(refusal)))
+
+
+def _guessed_family(plan: Plan) -> list[str]:
+    """The warning for a search on ordered classes, when the request has not said which to run."""
+    if not plan.ordered or len(plan.classes) < 3:
+        return []
+    if plan.order_given:
+        family, remedy = "ordinal", 'are in no order, set "ordinal": false'
+    else:
+        family, remedy = "selection", 'go from low to high, set "ordinal": true'
+    return [f"auto searches the {family} methods. If the classes {listing(plan.classes)} {remedy}."]

@@ -34,11 +34,6 @@ class Learning(Strict):
         False, description="Calibrate the probabilities on held-out rows, by five more fits."
     )
 
-    @property
-    def gives_order(self) -> bool:
-        """Whether the caller treats the classes as ordered. Numbers alone may be mere codes."""
-        return self.class_order is not None or self.decision == "median"
-
 
 class FitRequest(Learning):
     method: MethodRequest = Field(description="A name, or an object. See GET /v1/methods.")

@@ -64,7 +64,7 @@ async def report(
     takes longer than `wait`, the page shows its progress and has a `Refresh` header.
     """
     about, versions = await asyncio.to_thread(_describe, services, name, version)
-    stored = services.serving.resolve(name, about.version)
+    stored = await services.serving.find(name, about.version)
     standing = await services.assessments.get(stored, wait, again)
     root = request.scope.get("root_path", "")
     return await asyncio.to_thread(_report, root, about, versions, standing)

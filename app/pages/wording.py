@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, datetime
 
-from app.evaluation.schemas import Entry, Evaluation
+from app.evaluation.schemas import Evaluation, Placing
 from app.schemas import Label
 
 # A metric's name, and what it means.
@@ -40,11 +40,11 @@ def moment(value: datetime | float) -> str:
     return f"{time:%Y-%m-%d %H:%M} UTC"
 
 
-def baseline(entry: Entry) -> str:
+def baseline(entry: Placing) -> str:
     return entry.name.replace("_", " ")
 
 
-def own_entry(evaluation: Evaluation) -> Entry:
+def own_entry(evaluation: Evaluation) -> Placing:
     return next(entry for entry in evaluation.leaderboard if not entry.baseline)
 
 

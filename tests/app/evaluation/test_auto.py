@@ -49,6 +49,15 @@ def test_the_winner_is_an_ordinary_model_whose_request_fits_it_again(
     assert len(ok(api.predict(name, rows, coverage=0.9))["sets"]) == 50
 
 
+def test_an_order_that_the_file_declares_is_used_and_mentioned(api, name):
+    rows = "".join(f"{row['debt']},{row['risk']}\n" for row in demo.loans(60).to_dicts())
+    arff = "@relation r\n@attribute debt real\n@attribute risk {low,medium,high}\n@data\n"
+    ok(api.upload(name, arff + rows), 201)
+    job = ok(api.fit(name, dataset=name, target="risk", method="auto", time_budget=1), 201)
+    assert job["result"]["search"]["family"] == "ordinal"
+    assert '"ordinal": false' in " ".join(job["warnings"])
+
+
 @pytest.mark.parametrize(
     ("fields", "words"),
     [

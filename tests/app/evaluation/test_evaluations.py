@@ -54,7 +54,7 @@ def test_the_leaderboard_agrees_with_scikit_learn_on_the_same_folds(api, name):
     errors = abs(labels - y)
     assert len(entry["metrics"]) == len(entry["standard_errors"]) == 11
     assert entry["confusion"] == confusion_matrix(y, labels).tolist()
-    assert entry["metrics"]["log_loss"] == pytest.approx(log_loss(y, said), rel=1e-3)
+    assert entry["metrics"]["log_loss"] == pytest.approx(log_loss(y, said.clip(1e-15)), rel=1e-4)
     kappa = cohen_kappa_score(y, labels, weights="quadratic")
     assert entry["metrics"]["quadratic_kappa"] == pytest.approx(kappa)
     assert entry["fold_scores"] == pytest.approx([errors[test].mean() for _, test in folds])

@@ -45,6 +45,7 @@ def test_labels_order_by_value_and_keep_their_type(upload, fit, labels, classes)
 def test_a_declared_order_is_used(upload, fit):
     arff = "@relation r\n@attribute x real\n@attribute y {none,low,best}\n@data\n1,best\n2,none\n"
     assert fit(upload(arff), needs_order=True)[0].classes == ["none", "low", "best"]
+    assert fit(upload(arff))[0].order_given
 
 
 @pytest.mark.parametrize("marker", ["NA", "?"])

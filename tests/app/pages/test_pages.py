@@ -10,6 +10,7 @@ from app.access.keys import Keys, Scope
 from tests.app.harness import LINEAR, PATIENCE, ok, refused
 
 ORDER = {"target": "risk", "class_order": demo.RISKS}
+STUMP = {"kind": "ola", "pool": [{"kind": "decision_tree", "max_depth": 1}]}
 
 
 def report(api, name, **query):
@@ -74,6 +75,15 @@ def test_a_report_says_when_the_data_is_gone(api, name):
     assert "baselines" in parts(report(api, name))
 
 
+def test_a_dsel_of_its_own_must_be_unchanged_too(api, name):
+    ok(api.upload(name, demo.loans(90, seed=1)), 201)
+    ok(api.fit(name, method=STUMP | {"dsel": {"dataset": name}}), 201)
+    ok(api.upload(name, demo.loans(91), replace=True))
+    assert f"{name}&#39; has been replaced" in parts(report(api, name))["obstacle"]
+    ok(api.upload(name, demo.loans(90, seed=1), replace=True))
+    assert "is behind the best baseline" in parts(report(api, name))["baselines"]
+
+
 def test_a_cancelled_cross_validation_is_only_repeated_on_request(api, name):
     ok(api.fit(name, **demo.FITS["selection"]), 201)
     report(api, name, wait=0)
@@ -95,12 +105,6 @@ def test_a_search_is_reported_by_its_honest_score(api, name):
     assert headline == f"{job['result']['search']['score']:.3f}"
     assert "flatter" in parts(page)["baselines"]
     assert "chosen" in parts(page)["search"]
-
-
-def test_a_model_that_is_worse_than_a_baseline_is_called_so(api, name):
-    stump = {"kind": "ola", "pool": [{"kind": "decision_tree", "max_depth": 1}]}
-    ok(api.fit(name, method=stump), 201)
-    assert "is behind the best baseline" in parts(report(api, name))["baselines"]
 
 
 def test_many_classes_are_shown_by_their_commonest_mistakes(api, name):
