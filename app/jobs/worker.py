@@ -10,7 +10,8 @@ from app.jobs.kinds import Work
 
 def perform(run: Callable[[Work], Any], work: Work, dask_scheduler: str | None) -> Any:
     if dask_scheduler is None:
-        with joblib.parallel_config(n_jobs=joblib.cpu_count()):
+        # Without a named backend, joblib drops n_jobs for work that prefers threads.
+        with joblib.parallel_config("threading", n_jobs=joblib.cpu_count()):
             return run(work)
     from app.jobs.cluster import connected
 
