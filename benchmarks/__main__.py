@@ -15,6 +15,9 @@ SUITES = {
     "upload": "upload:main",
     "bulk": "bulk:main",
     "scaling": "scaling:main",
+    "large": "large:main",
+    "load": "load:main",
+    "soak": "soak:main",
 }
 
 if __name__ == "__main__":
