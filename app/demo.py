@@ -1,6 +1,7 @@
 """A made-up table of loans and two models fitted on it. The API's examples refer to them."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, suppress
 from typing import Any
@@ -74,7 +75,7 @@ async def install(services: Services) -> None:
             for request in requests:
                 id = None if _exists(services.jobs.get, JOB) else JOB
                 job = services.fitting.submit(name, FitRequest(**request), id=id)
-                job = await services.jobs.wait(job, services.settings.job_seconds)
+                job = await services.jobs.wait(job, math.inf)
                 if job.status != "succeeded":
                     raise Unavailable(f"The demo's job {job.id} is {job.status}.")
 

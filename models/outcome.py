@@ -12,12 +12,12 @@ from models.parallel import stage
 from models.predictor import Predictor
 from models.search.summary import Summary
 from models.training import Training
-from models.uncertainty import Calibration, Conformal, Recalibrated
+from models.uncertainty import Calibration, Conformal, Recalibrated, Scaling
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`method` and `decision`, with the same data, seed and options, give the same predictor."""
+    """`method`, `decision` and `calibrate`, on the same data and seed, give the same predictor."""
 
     method: Method
     decision: Decision
@@ -25,6 +25,7 @@ class Outcome:
     held_out: HeldOut | None = None
     conformal: Conformal | None = None
     search: Summary | None = None
+    calibrate: bool | Scaling = False
 
 
 def fit_outcome(
@@ -33,14 +34,14 @@ def fit_outcome(
     *,
     ordered: bool,
     decision: Decision | None = None,
-    calibrate: bool = False,
+    calibrate: bool | Scaling = False,
     validate: bool = False,
     spent: float = 0,
 ) -> Outcome:
     """Fit a resolved method. With no `decision`, `auto` chooses one and others take the mode.
 
     `held_out` and `conformal` come free with `auto`. Other methods are cross-validated for them
-    if `validate` or `calibrate` is set, which takes about five times as long. `spent` is the
+    if `validate` or `calibrate` is true, which takes about five times as long. `spent` is the
     seconds that reading the data has taken from `auto`'s budget.
     """
     if isinstance(method, Auto):
@@ -49,27 +50,35 @@ def fit_outcome(
             found.method, found.decision, found.predictor, found.held_out, search=found.summary
         )
     else:
-        share = 1 / FOLDS if validate or calibrate else 1
+        share = 1 / FOLDS if validate or calibrate is True else 1
         with stage(0, share):
             outcome = Outcome(method, decision or "mode", method.fit(training))
         if share < 1:
             with stage(share, 1):
                 held_out = cross_validate(method, training, outcome.decision)
             outcome = replace(outcome, held_out=held_out)
-    if outcome.held_out and calibrate:
-        outcome = _calibrated(outcome, outcome.held_out, training)
+    if calibrate:
+        outcome = _calibrated(outcome, calibrate, training)
     if outcome.held_out:
         outcome = replace(outcome, conformal=Conformal.fit(outcome.held_out, ordered))
     return outcome
 
 
-def _calibrated(outcome: Outcome, held_out: HeldOut, training: Training) -> Outcome:
-    present = np.array(outline_of(training).class_counts) > 0
-    calibration = Calibration.fit(held_out.y, held_out.probabilities, held_out.weight, present)
-    probabilities = calibration(held_out.probabilities)
-    labels = decide(probabilities, outcome.decision)
+def _calibrated(outcome: Outcome, asked: bool | Scaling, training: Training) -> Outcome:
+    present, held_out = np.array(outline_of(training).class_counts) > 0, outcome.held_out
+    if isinstance(asked, Scaling):
+        calibration = Calibration.of(asked, present)
+    else:
+        assert held_out
+        calibration = Calibration.fit(held_out.y, held_out.probabilities, held_out.weight, present)
+    if held_out:
+        probabilities = calibration(held_out.probabilities)
+        labels = decide(probabilities, outcome.decision)
+        held_out = replace(held_out, probabilities=probabilities, labels=labels)
     return replace(
         outcome,
         predictor=Recalibrated.of(outcome.predictor, calibration),
-        held_out=replace(held_out, probabilities=probabilities, labels=labels),
+        held_out=held_out,
+        # Only a search has the search's held-out rows, so a refit must be told what they gave.
+        calibrate=calibration.scaling if outcome.search else asked,
     )

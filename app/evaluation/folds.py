@@ -48,7 +48,8 @@ def make_folds(order: Order, data: Labelled) -> Folds:
         warn(folds_with == 1, "Classes that lie in one fold are tested without having been learnt")
     if len(tests) < 2:
         needed = "two groups" if order.group else "a class with two rows"
-        raise Invalid(f"Cross-validation needs at least {needed} that have weight. Add rows.")
+        weighty = " of weight above 0" if request.weight else ""
+        raise Invalid(f"Cross-validation needs at least {needed}{weighty}. Add rows.")
     if len(tests) < request.folds:
         unit = "groups" if order.group else "rows to test"
         warnings.append(f"There are only {len(tests)} {unit}, so there are {len(tests)} folds.")

@@ -45,7 +45,7 @@ def attempt(
             training,
             ordered=order.plan.ordered,
             decision=request.decision,
-            calibrate=request.calibrate and not entrant.baseline,
+            calibrate=False if entrant.baseline else request.calibrate,
         )
     except ValueError as error:
         return Refusal(f"In a fold of {len(known.y):,} training rows: {refusal_of(error)}")

@@ -19,7 +19,11 @@ def describe(
 ) -> Description:
     """After a search, the `request` is its winner's."""
     target, encoder, search = model.target, model.encoder, outcome.search
-    chosen = {"method": outcome.method, "decision": outcome.decision}
+    chosen = {
+        "method": outcome.method,
+        "decision": outcome.decision,
+        "calibrate": outcome.calibrate,
+    }
     request = order.request.model_copy(update=chosen).model_dump(mode="json")
     own = with_labels(model.predictor.describe(), target.classes)
     if "coefficients" in own:

@@ -12,6 +12,7 @@ from app.tables.spelling import listing
 from models.decision import Costs
 from models.methods.auto import Auto
 from models.training import Outline, Refusal
+from models.uncertainty import Scaling
 
 
 def make_order(request: FitRequest, find: Callable[[str], Dataset], files: FileStore) -> Order:
@@ -48,6 +49,9 @@ def make_plan(request: Learning, dataset: Dataset, files: FileStore, needs_order
     if isinstance(request.decision, Costs) and [*map(len, request.decision.costs)] != [n] * n:
         message = f"`costs` must be {n} rows of {n} numbers, for the classes {plan.classes}."
         raise Invalid(message, Fault(field="decision.costs", message=message))
+    if isinstance(request.calibrate, Scaling) and len(request.calibrate.bias) != n:
+        message = f"`bias` must be {n} numbers, for the classes {plan.classes}."
+        raise Invalid(message, Fault(field="calibrate.bias", message=message))
     return plan
 
 

@@ -10,6 +10,7 @@ from models.decision import Decision
 from models.methods import MethodRequest
 from models.methods.auto import Auto
 from models.metrics import Metric
+from models.uncertainty import Scaling
 
 
 class Learning(Strict):
@@ -30,7 +31,7 @@ class Learning(Strict):
     decision: Decision | None = Field(
         None, description="How probabilities become a label. Default: mode; auto chooses its own."
     )
-    calibrate: StrictBool = Field(
+    calibrate: StrictBool | Scaling = Field(
         False, description="Calibrate the probabilities on held-out rows, by five more fits."
     )
 

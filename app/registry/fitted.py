@@ -14,10 +14,11 @@ from app.errors import Fault, Invalid
 from app.features import Encoder, Target
 from app.storage.files import FileStore, StoredFile
 from app.storage.folder import refuse_newer
-from models.arrays import Indices, Matrix
+from models.arrays import Indices, Matrix, within
 from models.decision import Costs, Decision, decide
 from models.plain import Plain
 from models.predictor import Answer, Predictor
+from models.selection.dsel import Dsel
 from models.uncertainty.conformal import Conformal, plausibility
 
 MODEL_FORMAT = 1
@@ -68,7 +69,12 @@ class FittedModel(Plain):
         costs_fit = isinstance(self.decision, str) or [*map(len, self.decision)] == [n] * n
         shape = (self.predictor.n_features, self.predictor.n_classes)
         covers = self.coverage is None or (self.conformal is not None and 0 < self.coverage < 1)
-        return costs_fit and covers and shape == (self.encoder.width, n)
+        numbered = self.source_rows is None or all(
+            within(part.rows, len(self.source_rows))
+            for part in self.predictor.parts()
+            if isinstance(part, Dsel)
+        )
+        return costs_fit and covers and numbered and shape == (self.encoder.width, n)
 
     @cached_property
     def outputs(self) -> tuple[str, ...]:

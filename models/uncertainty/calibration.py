@@ -1,9 +1,10 @@
 """Temperature scaling with a bias for each class (Alexandari, Kundaje and Shrikumar, 2020)."""
 
 from collections.abc import Collection
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import Field
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
@@ -12,11 +13,19 @@ from models.frozen.block import linked
 from models.ordinal.predictor import cumulative
 from models.plain import Plain
 from models.predictor import Answer, Predictor
+from models.training import Refusal, Spec
 
 # Added before the logarithm, so that a tree's 0 can become a small chance.
 FLOOR = 1e-4
 # Normal priors on the log power and the biases: a few rows leave the probabilities as they are.
 POWER_SD, BIAS_SD = 1.0, 0.3
+
+
+class Scaling(Spec):
+    """A calibration that is given, not learnt."""
+
+    power: float = Field(ge=1e-4, le=1e4)
+    bias: list[Annotated[float, Field(ge=-9, le=9)]] = Field(description="One for each class.")
 
 
 class Calibration(Plain):
@@ -49,6 +58,16 @@ class Calibration(Plain):
         bias = np.zeros(len(present))
         bias[present] = best[1:]
         return cls(power=float(np.exp(best[0])), floor=FLOOR, bias=bias, present=present)
+
+    @classmethod
+    def of(cls, scaling: Scaling, present: Flags) -> Self:
+        if len(scaling.bias) != len(present):
+            raise Refusal(f"calibrate needs a bias for each of the {len(present)} classes.")
+        return cls(power=scaling.power, floor=FLOOR, bias=np.array(scaling.bias), present=present)
+
+    @property
+    def scaling(self) -> Scaling:
+        return Scaling(power=self.power, bias=self.bias.tolist())
 
     def is_sound(self) -> bool:
         return len(self.bias) == len(self.present) and bool(self.present.any()) and self.floor > 0

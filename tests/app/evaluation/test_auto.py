@@ -62,6 +62,7 @@ def test_an_order_that_the_file_declares_is_used_and_mentioned(api, name):
     ("fields", "words"),
     [
         ({"method": LINEAR, "time_budget": 5}, "for the method auto"),
+        ({"calibrate": {"power": 1, "bias": [0]}}, "must be 3 numbers"),
         ({"method": QUICK, "time_budget": 5}, "differ"),
         ({"method": "auto", "time_budget": 0}, "time_budget"),
         ({"method": "auto", "metric": "luck"}, "metric"),
