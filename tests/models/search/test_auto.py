@@ -67,7 +67,7 @@ def test_what_is_searched(fields, ordered, expected):
 class TestWithQuickCandidates:
     def test_cores_do_not_change_the_result(self, table, auto):
         alone = auto(table())
-        with joblib.parallel_config(n_jobs=2):
+        with joblib.parallel_config("threading", n_jobs=2):
             assert auto(table()).search == alone.search
 
     def test_noise_scores_as_chance_though_the_leaderboard_does_not(self, table, auto, monkeypatch):
