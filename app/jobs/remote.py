@@ -1,15 +1,16 @@
 """What runs on a Dask worker: pickled tasks in, their pickled outcome back."""
 
 import io
+import logging
 import pickle
 import threading
+import traceback
 import warnings
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
-from tblib import pickling_support
 
 from app.errors import Conflict
 
@@ -41,7 +42,8 @@ def run(expected: str, tasks: bytes, *arrays: Any) -> bytes:
             )
         outcome = _Unpickler(tasks, arrays).load()()
     except Exception as error:
-        pickling_support.install(error)
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        logging.getLogger("distributed.worker").warning("%s in\n%s", type(error).__name__, frames)
         outcome = error
     return pickle.dumps((outcome, _task.warnings), pickle.HIGHEST_PROTOCOL)
 

@@ -71,7 +71,8 @@ def restore(archive: Path, settings: Settings) -> list[str]:
             _fill_database(copy, settings)
         else:
             folder.root.chmod(0o700)
-            folder.files.mkdir(mode=0o700)
+            if not settings.storage_url:
+                folder.files.mkdir(mode=0o700)
             _move_files(copy, open_files(settings))
             for part in (copy.marker, copy.catalogue.parent):
                 settle(part, folder.root / part.name)

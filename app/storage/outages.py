@@ -9,6 +9,10 @@ from app.errors import DiskFull, Problem, Unavailable
 
 # Polars and SQLite pass on the system's words for these, but not its error number.
 _FULL = (*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), "disk is full")
+# PostgreSQL calls it an internal error when it has become read-only or has ended a stalled write.
+_OUT_OF_REACH = (
+    sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError | sa.exc.InternalError
+)
 
 
 def as_problem(error: BaseException) -> Problem | None:
@@ -20,7 +24,7 @@ def as_problem(error: BaseException) -> Problem | None:
             "The server's disk is full, so nothing was stored; what was there is unharmed. "
             "Delete datasets or versions, or give the data folder more space."
         )
-    if isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError):
+    if isinstance(error, _OUT_OF_REACH):
         return Unavailable("The catalogue cannot be reached or written. Try again shortly.")
     if isinstance(error, OSError):
         cause = error.strerror or type(error).__name__

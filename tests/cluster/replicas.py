@@ -6,18 +6,17 @@ from contextlib import ExitStack, contextmanager
 
 from tests.app.harness import Client, in_thread
 
-# A test whose code uses one of these names looks at the local files or at one server's insides.
-EMBEDDED_ONLY = {"stored_files", "file_of", "folder", "ordsel"}
-ONE_SERVER_ONLY = {"services", "metric"}
+# A test whose code uses one of these names looks at local files or inside one server.
+INSIDES = {"stored_files", "file_of", "folder", "services", "metric"}
 
 
 def suits(item):
+    """The cluster's own tests, and those that only call the shared service over HTTP."""
     if item.get_closest_marker("cluster"):
         return True
-    fixtures, names = set(item.fixturenames), set(item.function.__code__.co_names)
-    if names & EMBEDDED_ONLY or ("api" in fixtures and names & ONE_SERVER_ONLY):
-        return False
-    return bool(fixtures & {"api", "serve"})
+    # The command line's tests are about the client.
+    fixtures, names = set(item.fixturenames), item.function.__code__.co_names
+    return fixtures & {"api", "serve", "ordsel"} == {"api"} and INSIDES.isdisjoint(names)
 
 
 @contextmanager

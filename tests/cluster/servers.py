@@ -189,6 +189,7 @@ class Cluster:
         (port,) = free_ports(1)
         self.address = f"tcp://{HOST}:{port}"
         self._patch.setenv("DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING_INTERVAL", "100ms")
+        self._patch.setenv("DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED", "false")
         # The tests' own kinds of job must be importable there.
         self._patch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
         dask = Path(sys.executable).with_name("dask")
