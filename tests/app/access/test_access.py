@@ -6,6 +6,8 @@ from app.access.local import check_local
 from app.errors import Forbidden
 from tests.app.harness import ok, refused
 
+HEALTH = {"healthz", "readyz", "server_live", "server_ready"}
+
 
 def bearer(secret):
     return {"Authorization": f"Bearer {secret}"}
@@ -56,7 +58,7 @@ def test_with_a_key_all_but_health_and_the_docs_need_it(demo_folder, serve):
     for id, verb, path in operations(api):
         for headers in ({}, bearer("opensesamf"), {"Authorization": "Basic x"}):
             response = api.request(verb, path, headers=headers)
-            assert response.status_code == (200 if id in ("healthz", "readyz") else 401)
+            assert response.status_code == (200 if id in HEALTH else 401)
     assert api.predict().headers["WWW-Authenticate"] == "Bearer"
     assert api.get("/docs").is_success
     ok(api.predict(headers=bearer("opensesame") | {"Host": "x.example", "Via": "1.1 proxy"}))
@@ -71,7 +73,9 @@ def test_a_predict_key_reads_no_rows_and_changes_nothing(demo_folder, serve):
         id for id, verb, path in operations(api) if api.request(verb, path).status_code != 403
     }
     reading = {"list_models", "get_model", "list_versions", "get_version", "list_methods"}
-    assert allowed == {"predict", "healthz", "readyz", "metrics"} | reading
+    v2 = {"infer", "infer_version", "server_metadata"}
+    v2 |= {"model_metadata", "version_metadata", "model_ready", "version_ready"}
+    assert allowed == {"predict", "metrics"} | HEALTH | reading | v2
     ok(api.predict(demo.SELECTION))
     refused(api.predict(demo.SELECTION, outputs=["neighbours"]), 403, "admin")
     path = f"/v1/models/{demo.SELECTION}/predict?outputs=neighbours"
