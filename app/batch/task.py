@@ -86,8 +86,8 @@ def _report(before: float, share: float, done: float) -> None:
 
 def _score(order: Order, model: FittedModel, rows: pl.DataFrame) -> Partition:
     """It needs nothing but its arguments, so it can run on any machine."""
-    X, warnings = model.encoder.from_frame(rows)
-    answer, classes = model.predict(X, order.outputs, order.coverage), model.target.classes
+    encoded = model.encoder.from_frame(rows)
+    answer, classes = model.predict(encoded.X, order.outputs, order.coverage), model.target.classes
     frame = pl.DataFrame(
         [c for name in order.outputs for c in output_columns(answer, name, classes)]
     )
@@ -95,7 +95,7 @@ def _score(order: Order, model: FittedModel, rows: pl.DataFrame) -> Partition:
         frame = beside(rows[name], frame)
     if order.numbered:
         frame = beside(rows[ROW].cast(pl.Int64).alias("row"), frame)
-    return frame, warnings
+    return frame, encoded.warnings
 
 
 def _layout(order: Order, model: FittedModel) -> dict[str, list[str]]:

@@ -112,8 +112,9 @@ class Client:
                     raise Refused(reply.status_code, str(detail))
                 yield reply
         except httpx.RequestError as error:
+            cause = str(error).rstrip(".") or type(error).__name__
             raise Failure(
-                f"No answer from {_address(self._http.base_url)}: {error or 'timed out'}. "
+                f"No answer from {_address(self._http.base_url)}: {cause}. "
                 "Start it with `ordsel serve`, or set --url or ORDSEL_URL.",
                 UNAVAILABLE,
             ) from error

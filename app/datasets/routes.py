@@ -17,7 +17,10 @@ _JSON_BODY = {
     "schema": {
         "type": "object",
         "properties": {
-            "rows": {"type": "array", "items": {"type": ["object", "array"]}},
+            "rows": {
+                "type": "array",
+                "items": {"anyOf": [{"type": "object"}, {"type": "array", "items": {}}]},
+            },
             "columns": {"type": "array", "items": {"type": "string"}},
         },
         "required": ["rows"],

@@ -4,6 +4,7 @@ import math
 import struct
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
@@ -13,9 +14,31 @@ from app.features.columns import LARGEST, UNKNOWN, Category, Quantity
 from app.features.labels import as_numbers
 from app.features.report import Report
 from app.tables.values import missing_numbers
-from models.arrays import IndexMatrix, Matrix
+from models.arrays import IndexMatrix, Indices, Matrix
 
 _NUMBERS = {int, float}
+
+
+@dataclass(slots=True)
+class Rows:
+    """Encoded rows, with categories still as codes: their 0/1 columns can be 64 times as large."""
+
+    values: Matrix
+    codes: IndexMatrix | None
+    starts: Indices
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def matrix(self, start: int = 0, stop: int | None = None) -> Matrix:
+        values = self.values[start:stop]
+        if self.codes is None:
+            return values
+        X, codes = np.zeros((len(values), self.width)), self.codes[start:stop]
+        X[:, : values.shape[1]] = values
+        X[np.arange(len(X))[:, None], self.starts + np.maximum(codes, 0)] = codes != UNKNOWN
+        return X
 
 
 class Assembly:
@@ -96,8 +119,8 @@ class Assembly:
                 raise report.unreadable(i // count, column, cells[i])
         return np.array(codes, np.int64).reshape(-1, count)
 
-    def assemble(self, values: Matrix, codes: IndexMatrix | None, report: Report) -> Matrix:
-        """Impute and scale `values`, in place, and spread `codes` over their 0/1 columns."""
+    def assemble(self, values: Matrix, codes: IndexMatrix | None, report: Report) -> Rows:
+        """Impute and scale `values`, in place."""
         for j, sentinels in self.sentinels:
             values[np.isin(values[:, j], sentinels), j] = np.nan
         if not np.maximum.reduce(np.abs(values), None, initial=0) <= self.safe:  # also for NaN
@@ -107,9 +130,4 @@ class Assembly:
                 raise report.too_large(i, self.quantities[j], float(values[i, j]))
         values -= self.centre
         values /= self.spread
-        if codes is None or not self.categories:
-            return values
-        X = np.zeros((len(values), self.width))
-        X[:, : values.shape[1]] = values
-        X[np.arange(len(X))[:, None], self.starts + np.maximum(codes, 0)] = codes != UNKNOWN
-        return X
+        return Rows(values, codes if self.categories else None, self.starts, self.width)

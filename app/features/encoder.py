@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import Invalid
-from app.features.assembly import Assembly
+from app.features.assembly import Assembly, Rows
 from app.features.columns import Category, Quantity
 from app.features.plan import Plan
 from app.features.report import Report
@@ -21,8 +21,12 @@ from models.plain import Plain
 
 
 class Encoded(NamedTuple):
-    X: Matrix
+    rows: Rows
     warnings: list[str]
+
+    @property
+    def X(self) -> Matrix:
+        return self.rows.matrix()
 
 
 class Encoder(Plain):

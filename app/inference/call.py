@@ -3,20 +3,18 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import orjson
 from pydantic import ValidationError
 
 from app.inference.inputs import encode
-from app.inference.outputs import parameters, tensors, with_distances
+from app.inference.outputs import parameters, tensors
 from app.inference.schemas import InferenceRequest
-from app.prediction.call import Reply
+from app.prediction.call import Reply, predict
 from app.prediction.decoding import Batch, choose_outputs
-from app.prediction.service import INLINE_BYTES, THREAD_SECONDS
+from app.prediction.service import INLINE_BYTES
 from app.registry.fitted import FittedModel, Version
 from app.tables import TableLimits, parse_json
 from app.validation import invalid
-from models.predictor import CHUNK_ROWS, Answer
 from models.uncertainty import Conformal
 
 
@@ -49,8 +47,8 @@ class InferenceCall:
         share = request.parameters.coverage if request.parameters else None
         outputs, coverage = choose_outputs(model, asked, self.admin, share, self.conformal)
         binary = memoryview(b"".join(self.chunks))[self.json_bytes :]
-        X, warnings = encode(request.inputs, binary, model.encoder, self.limits)
-        batch = Batch(X, outputs, warnings, coverage=coverage)
+        rows, warnings = encode(request.inputs, binary, model.encoder, self.limits)
+        batch = Batch(rows, outputs, warnings, coverage=coverage)
         self.replies_in_text = not all(map(request.wants_binary, self._names(batch)))
         return batch
 
@@ -59,7 +57,7 @@ class InferenceCall:
 
     def respond(self, version: Version, model: FittedModel, batch: Batch) -> Reply:
         request, classes = self._request, model.target.classes
-        answer, outputs, binary = _predict(model, batch), [], []
+        answer, outputs, binary = predict(model, batch), [], []
         for tensor in tensors(answer, self._names(batch), classes):
             if request.wants_binary(tensor.name):
                 binary.append(tensor.as_binary())
@@ -96,15 +94,3 @@ class InferenceCall:
             )
         except ValidationError as error:
             raise invalid(error.errors()) from error
-
-
-def _predict(model: FittedModel, batch: Batch) -> Answer:
-    """A long batch goes in turns, since other requests queue for the same kernel threads."""
-    turns = min(len(batch.X) // CHUNK_ROWS, int(len(batch.X) * model.cost / THREAD_SECONDS))
-    if turns < 2:
-        return model.predict(batch.X, batch.outputs, batch.coverage)
-    parts = [
-        model.predict(X, batch.outputs, batch.coverage) for X in np.array_split(batch.X, turns)
-    ]
-    names = with_distances(batch.outputs)
-    return {name: np.concatenate([part[name] for part in parts]) for name in names}

@@ -9,8 +9,12 @@ import numpy as np
 from app.prediction.decoding import Batch
 from app.registry.fitted import FittedModel, Version
 from models.arrays import Array
-from models.predictor import Answer
+from models.predictor import CHUNK_ROWS, Answer
 from models.uncertainty import Conformal
+
+# The most of a batch that is answered in one turn: in encoded values, and about in seconds.
+TURN_VALUES = 1 << 22
+TURN_SECONDS = 0.25
 
 
 @dataclass(slots=True)
@@ -34,7 +38,7 @@ class Reply:
         tensors: Sequence[Array] = (),
     ) -> Self:
         tally = np.bincount(answer["labels"]).tolist() if "labels" in answer else []
-        return cls(body, tensors, version, len(batch.X), tally, batch.warnings)
+        return cls(body, tensors, version, len(batch.rows), tally, batch.warnings)
 
 
 class Call(Protocol):
@@ -60,3 +64,21 @@ class Call(Protocol):
         """Take what `decode` needs for the sets of a version that was fitted without them."""
 
     def respond(self, version: Version, model: FittedModel, batch: Batch) -> Reply: ...
+
+
+def predict(model: FittedModel, batch: Batch) -> Answer:
+    """In turns, which bounds memory and the wait of others that queue for the kernels' threads."""
+    rows = batch.rows
+    size = 1 + TURN_VALUES // rows.width
+    if len(rows) * model.cost > TURN_SECONDS:
+        size = min(size, max(CHUNK_ROWS, int(TURN_SECONDS / model.cost)))
+    if len(rows) <= size:
+        return model.predict(rows.matrix(), batch.outputs, batch.coverage)
+    whole: Answer = {}
+    for start in range(0, len(rows), size):
+        part = model.predict(rows.matrix(start, start + size), batch.outputs, batch.coverage)
+        for name, values in part.items():
+            if start == 0:
+                whole[name] = np.empty((len(rows), *values.shape[1:]), values.dtype)
+            whole[name][start : start + size] = values
+    return whole

@@ -10,11 +10,11 @@ from pydantic import ValidationError
 
 from app.errors import Fault, Forbidden, Invalid, TooLarge
 from app.features import column_in, column_of, read_rows
+from app.features.assembly import Rows
 from app.prediction.schemas import Envelope, PredictQuery
 from app.registry.fitted import Coverage, FittedModel
 from app.tables import TableLimits, parse_json
 from app.validation import invalid
-from models.arrays import Matrix
 from models.uncertainty import Conformal
 
 
@@ -33,7 +33,7 @@ class Question:
 
 @dataclass(slots=True)
 class Batch:
-    X: Matrix
+    rows: Rows
     outputs: Sequence[str]
     warnings: list[str]
     id_column: str | None = None
@@ -91,7 +91,7 @@ def _from_json(model: FittedModel, question: Question) -> Batch:
     share = envelope.coverage or question.query.coverage
     outputs, coverage = choose_outputs(model, asked, question.admin, share, question.conformal)
     encoded = model.encoder.from_rows(rows, envelope.columns)
-    batch = Batch(encoded.X, outputs, encoded.warnings, coverage=coverage)
+    batch = Batch(encoded.rows, outputs, encoded.warnings, coverage=coverage)
     if (name := envelope.id_column or question.query.id_column) is not None:
         columns = envelope.columns or model.encoder.features
         batch.id_column, batch.ids = name, column_of(rows, columns, name)
@@ -110,7 +110,7 @@ def _from_file(model: FittedModel, question: Question) -> Batch:
             file.writelines(question.chunks)
         frame = read_rows(source, model.encoder, query, question.limits, notes)
     encoded = model.encoder.from_frame(frame)
-    batch = Batch(encoded.X, outputs, notes + encoded.warnings, coverage=coverage)
+    batch = Batch(encoded.rows, outputs, notes + encoded.warnings, coverage=coverage)
     if query.id_column is not None:
         batch.id_column, batch.ids = query.id_column, column_in(frame, query.id_column)
     return batch

@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 import polars as pl
 
-from app.prediction.call import Reply
+from app.prediction.call import Reply, predict
 from app.prediction.columns import as_cells, as_text, beside, output_columns
 from app.prediction.decoding import Batch, Question, decode
 from app.registry.fitted import FittedModel, Version
@@ -46,7 +46,7 @@ class RowsCall:
         self.question.conformal = conformal
 
     def respond(self, version: Version, model: FittedModel, batch: Batch) -> Reply:
-        answer = model.predict(batch.X, batch.outputs, batch.coverage)
+        answer = predict(model, batch)
         classes = model.target.classes
         if self.csv:
             write_csv(as_frame(answer, batch, classes), file := io.BytesIO())

@@ -42,7 +42,7 @@ class Envelope(Wishes):
 
 
 class PredictRequest(Envelope):
-    rows: list[dict[str, Any]] | list[list[Any]] = Field(
+    rows: list[dict[str, Any] | list[Any]] = Field(
         min_length=1, description="`null` is a missing value. Other columns are ignored."
     )
 

@@ -47,7 +47,7 @@ class Predictions:
             return await self._serving.in_helper(_decode_and_respond, version, call)
         light = size <= INLINE_BYTES and call.is_light(model)
         batch = call.decode(model) if light else await self._lanes.in_thread(call.decode, model)
-        rows = len(batch.X)
+        rows = len(batch.rows)
         seconds = rows * model.cost
         if light and rows <= INLINE_ROWS and seconds <= INLINE_SECONDS:
             return call.respond(version, model, batch)

@@ -27,7 +27,8 @@ class ReadOptions(BaseModel):
     delimiter: Character | None = Field(
         None, description="The character between cells, or `tab`, `comma`, `semicolon`, `space`."
     )
-    quote: Literal['"', "'", "none"] | None = Field(None, description="The mark around cells.")
+    # Not `quote`, which would hide the function of that name in generated Python clients.
+    quote_char: Literal['"', "'", "none"] | None = Field(None, description="The mark around cells.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
     encoding: str | None = Field(None, description="Such as `utf-8`, `cp1251` or `shift_jis`.")
     header: bool | None = Field(None, description="Whether the first row names the columns.")

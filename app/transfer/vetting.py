@@ -7,6 +7,7 @@ import orjson
 from pydantic import ValidationError
 
 from app.errors import Invalid
+from app.evaluation.pools import pool_of
 from app.fitting.description import with_labels
 from app.fitting.schemas import FitRequest
 from app.registry.fitted import MODEL_FORMAT, FittedModel
@@ -15,7 +16,7 @@ from app.schemas import Strict
 from app.tables.spelling import fold, show
 from app.transfer import archive
 from models.decision import Costs
-from models.predictor import Answer
+from models.plain import Plain
 
 # What the catalogue says of a version stays behind.
 _CATALOGUED = ModelDescription.model_fields.keys() - Description.model_fields.keys()
@@ -43,7 +44,8 @@ def admit(file: BinaryIO) -> tuple[FittedModel, Description]:
         with np.errstate(all="ignore"):
             model = FittedModel.load(export.model)
             _check_numbers(model)
-            description = _checked_description(export.description, model, _try_out(model))
+            _try_out(model)
+            description = _checked_description(export.description, model)
     except ValidationError as error:
         first = error.errors()[0]
         place = show(".".join([error.title, *map(str, first["loc"])]))
@@ -57,16 +59,19 @@ def admit(file: BinaryIO) -> tuple[FittedModel, Description]:
 
 
 def _check_numbers(model: FittedModel) -> None:
-    """Infinity has uses, such as a threshold that no row passes. NaN has none."""
     for part in model.parts():
-        values = part["threshold"] if isinstance(part, np.ndarray) and part.dtype.names else part
-        if isinstance(values, float | np.ndarray) and np.isnan(values).any():
-            raise ValueError("it holds NaN")
+        for name, values in part if isinstance(part, Plain) else ():
+            if not isinstance(values, np.ndarray):
+                continue
+            if name == "splits":  # an infinite threshold sends every row one way
+                fine = ~np.isnan(values["threshold"])
+            else:  # a bias of minus infinity rules a class out
+                fine = values < np.inf if name == "bias" else np.isfinite(values)
+            if not fine.all():
+                raise ValueError(f"`{name}` holds NaN or infinity")
 
 
-def _checked_description(
-    recorded: dict[str, Any], model: FittedModel, trial: Answer
-) -> Description:
+def _checked_description(recorded: dict[str, Any], model: FittedModel) -> Description:
     """Whatever the model can say of itself is taken from it, and the file must not contradict."""
     target, encoder = model.target, model.encoder
     request = FitRequest.model_validate(recorded.get("request"))
@@ -85,7 +90,7 @@ def _checked_description(
     description = Description(**own | facts | {"request": request.model_dump(mode="json")})
     description.model_dump_json()  # raises on an array
     n, held_out = len(target.classes), description.held_out
-    pool = trial.get("member_labels", trial.get("competences"))
+    pool = pool_of(model.predictor)
     decision = request.decision.costs if isinstance(request.decision, Costs) else request.decision
     # By their spelling, since True == 1 in Python but not in JSON.
     agreed = {name: _spelled(recorded.get(name, x)) == _spelled(x) for name, x in facts.items()}
@@ -95,7 +100,8 @@ def _checked_description(
         "request.target": fold(target.name) in (fold(request.target), f"column {request.target}"),
         "request.decision": decision == model.decision,
         "request.coverage": request.coverage == model.coverage,
-        "request.method": len(facts.get("members", ())) == (0 if pool is None else pool.shape[1]),
+        "request.method": request.method.needs_order == ("cumulative" in model.outputs),
+        "request.method.pool": not pool or pool.shape.members == len(facts.get("members", ())),
     }
     for name, same in agreed.items():
         if not same:
@@ -103,7 +109,7 @@ def _checked_description(
     return description
 
 
-def _try_out(model: FittedModel) -> Answer:
+def _try_out(model: FittedModel) -> None:
     rows = np.random.default_rng(0).normal(size=(4, model.encoder.width))
     blank = model.encoder.from_rows([[None] * len(model.encoder.features)]).X
     answer = model.predict(np.vstack([blank, *(rows * scale for scale in _SCALES)]), model.outputs)
@@ -116,7 +122,6 @@ def _try_out(model: FittedModel) -> Answer:
         or not 0 <= model.cost < np.inf
     ):
         raise ValueError("its answers to trial rows are not probabilities")
-    return answer
 
 
 def _spelled(value: object) -> bytes:

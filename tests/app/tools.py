@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 # Read on import, since the tests run without ORDSEL_* variables.
 PYTHON = Path(os.environ.get("ORDSEL_TOOLS_PYTHON", sys.executable)).absolute()
@@ -13,8 +14,8 @@ PYTHON = Path(os.environ.get("ORDSEL_TOOLS_PYTHON", sys.executable)).absolute()
 def run(*arguments, **options):
     env = os.environ | {"PATH": f"{PYTHON.parent}{os.pathsep}{os.environ['PATH']}"}
     command = [PYTHON, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, env=env, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
+    done = subprocess.run(command, stdout=PIPE, stderr=STDOUT, text=True, env=env, **options)
+    assert done.returncode == 0, done.stdout
     return done.stdout
 
 

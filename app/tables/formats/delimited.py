@@ -49,7 +49,9 @@ class Dialect(NamedTuple):
             for cells in reader:
                 yield (line, cells), (line := first + reader.line_num)
         except csv.Error as error:
-            remedy = f"Correct it, or give `skip_lines={line}`, or `quote=none` if quotes are text."
+            remedy = (
+                f"Correct it, give `skip_lines={line}`, or `quote_char=none` if quotes are text."
+            )
             raise bad_line(line, f"has a stray quote or a huge cell ({error})", remedy) from None
 
 
@@ -138,7 +140,9 @@ def open_delimited(
     head, above = text.head().split("\n"), options.skip_rows or 0
     declared = re.fullmatch(r'"?sep=([,;\t|])"?[,;\t]*', head[0])  # Excel's hint
     above = max(above, bool(declared))
-    dialect = _dialect(head[above:], options.delimiter or (declared and declared[1]), options.quote)
+    dialect = _dialect(
+        head[above:], options.delimiter or (declared and declared[1]), options.quote_char
+    )
     with text.open() as file:
         lines = _blanked(iter(lambda: read_line(file), ""), 1, options.skip_lines)
         rows = (

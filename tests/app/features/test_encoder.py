@@ -50,10 +50,10 @@ def test_every_form_of_a_row_gives_the_same_numbers(encoder, encode_file, upload
         encode_file(encoder, "x;code;day;ok\n5,000;1;1970-02-01;yes\n", decimal=","),
         encoder.from_frame(upload("x,code,day,ok\n5,1,1970-02-01,1\n")[0].collect()),
     ]
-    for X, warnings in forms:
-        assert (X.tolist(), warnings) == ([[5, 31, 1, 0, 0, 1, 0]], [])
-        assert X.flags.c_contiguous
-        assert X.flags.writeable
+    for encoded, warnings in forms:
+        assert (encoded.matrix().tolist(), warnings) == ([[5, 31, 1, 0, 0, 1, 0]], [])
+        assert encoded.matrix().flags.c_contiguous
+        assert encoded.matrix().flags.writeable
 
 
 def test_missing_values_are_imputed(encoder):
@@ -69,8 +69,8 @@ def test_the_markers_of_the_upload_stay_with_the_model(upload, fit):
 
 
 def test_an_unseen_category_is_answered_with_a_warning(encoder):
-    X, [warning] = encoder.from_rows([ROW | {"code": "new"}])
-    assert X[0, 2:5].tolist() == [0, 0, 0]
+    encoded, [warning] = encoder.from_rows([ROW | {"code": "new"}])
+    assert encoded.matrix()[0, 2:5].tolist() == [0, 0, 0]
     assert "'new'" in warning
 
 
@@ -78,8 +78,8 @@ def test_an_ambiguous_number_is_read_in_the_format_of_the_model(upload, fit, enc
     *_, comma = fit(upload("x;y\n1,5;a\n2,5;b\n"), scale=False)
     assert comma.from_rows([["1,234"], [1.234], ["0.5"]]).X.tolist() == [[1.234], [1.234], [0.5]]
     *_, point = fit(upload("x,y\n1.5,a\n2.5,b\n"), scale=False)
-    X, [warning] = encode_file(point, "x;id\n1,234;a\n1,5;b\n")
-    assert X.tolist() == [[1234], [1.5]]
+    encoded, [warning] = encode_file(point, "x;id\n1,234;a\n1,5;b\n")
+    assert encoded.matrix().tolist() == [[1234], [1.5]]
     assert "read as 1234" in warning
 
 

@@ -158,11 +158,12 @@ def test_many_rows_with_text(api, binary):
     assert found["labels"] == expected(api, demo.SELECTION, table.rows())["labels"]
 
 
-def test_a_long_batch_goes_in_turns_with_the_same_answers(api, numeric, monkeypatch):
-    request = packed({"x": np.tile(X, (20, 1))}, parameters=BINARY)
-    whole = outputs(api.post(f"/v2/models/{numeric}/infer", **request))
-    monkeypatch.setattr("app.inference.call.THREAD_SECONDS", 1e-9)
-    assert outputs(api.post(f"/v2/models/{numeric}/infer", **request)) == whole
+def test_a_batch_in_turns_has_the_same_answers(api, monkeypatch):
+    arrays = {cells.name: np.array(cells.to_list()) for cells in demo.loans(100)}
+    request, path = packed(arrays, parameters=BINARY), f"/v2/models/{demo.SELECTION}/infer"
+    whole = outputs(api.post(path, **request))
+    monkeypatch.setattr("app.prediction.call.TURN_VALUES", 40)
+    assert outputs(api.post(path, **request)) == whole
 
 
 @pytest.mark.parametrize(
