@@ -2,12 +2,13 @@ import asyncio
 from typing import Annotated
 
 from fastapi import Body, Query, Request, Response
-from fastapi.responses import StreamingResponse
+from fastapi.responses import JSONResponse, StreamingResponse
 
 from app import demo
 from app.batch.download import MEDIA_TYPES, Format, content
-from app.batch.schemas import BatchRequest
-from app.errors import Invalid
+from app.batch.schemas import BatchRequest, BatchResult
+from app.batch.service import KIND
+from app.errors import Conflict, Invalid, NotFound
 from app.http.routing import FILE, Use, examples, resource
 from app.jobs.routes import STARTS_A_JOB, IdempotencyKey, JobId, Wait, idempotency, job_reply
 from app.registry.routes import ModelName
@@ -47,9 +48,16 @@ async def download_result(
         Format | None, Query(description="By default CSV, or Parquet if `Accept` names it.")
     ] = None,
 ) -> Response:
-    """The answers of a batch, in the order of its dataset. They are kept as long as the job."""
+    """A batch's answers, which are kept as long as its job. Any other job's `result`, as JSON."""
+    job = await asyncio.to_thread(services.jobs.get, id)
+    if job.status != "succeeded":
+        raise Conflict(f"The job {id} has no result: its status is {job.status}.")
+    if job.kind != KIND:
+        if format not in (None, "json"):
+            raise NotFound(f"The job {id} is no batch, so its result is only JSON.")
+        return JSONResponse(job.result)
     format = format or ("parquet" if "parquet" in request.headers.get("accept", "") else "csv")
-    job, result = await asyncio.to_thread(services.batches.result, id)
+    result = BatchResult.model_validate(job.result)
     parts = content(services.storage.files, result, job.warnings, format)
     await asyncio.to_thread(next, parts)
     headers = {

@@ -1,12 +1,11 @@
 import polars as pl
 import sqlalchemy as sa
 
-from app.batch.schemas import BatchRequest, BatchResult, Order
+from app.batch.schemas import BatchRequest, Order
 from app.batch.task import Scored, run_batch
 from app.datasets.schemas import Dataset
 from app.datasets.service import Datasets
 from app.datasets.tables import scan
-from app.errors import Conflict, NotFound
 from app.evaluation.assessments import Assessments
 from app.features.screening import objection
 from app.jobs.kinds import Commit, Finished, Idempotency, NewJob, Work
@@ -61,14 +60,6 @@ class Batches:
             return await self._lanes.in_thread(self._submit, *given)
 
         return await self._serving.use(name, request.version, act)
-
-    def result(self, id: str) -> tuple[Job, BatchResult]:
-        job = self._jobs.get(id)
-        if job.kind != KIND:
-            raise NotFound(f"The job {id} is no batch, and has no file. See GET /v1/jobs/{id}.")
-        if job.status != "succeeded":
-            raise Conflict(f"The job {id} has no result: its status is {job.status}.")
-        return job, BatchResult.model_validate(job.result)
 
     def prepare(self, work: Work, outcome: Scored) -> Commit:
         def commit(db: sa.Connection) -> Finished:

@@ -22,7 +22,15 @@ _REMEDIES = {
         "Add --promote to go live anyway, or --no-promote"
     ),
     r"in `class_order`": "in --class-order",
+    r'set "ordinal": true': "add --ordinal",
+    r"`time_budget`": "--time-budget",
 }
+
+
+def reworded(message: str) -> str:
+    for wording, ours in _REMEDIES.items():
+        message = re.sub(wording, ours, message)
+    return message
 
 
 class Failure(Exception):
@@ -33,7 +41,5 @@ class Failure(Exception):
 
 class Refused(Failure):
     def __init__(self, status: int, detail: str) -> None:
-        for wording, ours in _REMEDIES.items():
-            detail = re.sub(wording, ours, detail)
-        super().__init__(detail, _CODES.get(status, FAILED))
+        super().__init__(reworded(detail), _CODES.get(status, FAILED))
         self.status = status

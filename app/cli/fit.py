@@ -22,6 +22,10 @@ def fit(
     file: Data = None,
     name: NewName = None,
     method: Annotated[str, typer.Option(help="A method's name, or its JSON object.")] = "auto",
+    ordinal: Annotated[
+        bool | None, typer.Option("--ordinal/--no-ordinal", help="For auto: are classes ordered?")
+    ] = None,
+    time_budget: Annotated[float | None, typer.Option(help="For auto: seconds to search.")] = None,
     dataset: Stored = None,
     class_order: ClassOrder = None,
     features: Features = None,
@@ -47,6 +51,8 @@ def fit(
         weight=weight,
         seed=seed,
         promote=promote,
+        ordinal=ordinal,
+        time_budget=time_budget,
     )
     with remote.connect(url) as client:
         request["dataset"] = dataset_for(client, file, dataset, read)

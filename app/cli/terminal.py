@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 import typer
 
+from app.cli.failures import reworded
+
 
 def inert(value: object) -> str:
     """One line in which no character moves the cursor, sets a colour or turns the text round."""
@@ -23,7 +25,7 @@ def note(line: str) -> None:
 
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        note(f"Warning: {warning}")
+        note(f"Warning: {reworded(warning)}")
 
 
 def print_json(document: object) -> None:

@@ -24,6 +24,10 @@ def test_every_operation_has_a_description_and_an_example_that_runs(demo_folder,
             if parameter["required"]:
                 path = path.replace(f"{{{parameter['name']}}}", str(example_of(parameter)[0]))
         content = operation.get("requestBody", {}).get("content")
+        if operation["operationId"] == "import_model":  # a file has no example
+            export = api.get(f"/v1/models/{demo.ORDINAL}/export").content
+            ok(api.post(path, files={"file": export}), 201)
+            continue
         for body in example_of(content["application/json"]) if content else [None]:
             response = api.request(verb, path, json=body)
             assert response.is_success, (verb, path, response.text)

@@ -79,7 +79,8 @@ def test_refusals(api, name):
     refused(batch(api, dataset="absent"), 404, "absent")
     refused(batch(api, id_column="absent"), 422, "absent")
     refused(batch(api, outputs=["scores"]), 422, "scores")
-    refused(api.get(f"/v1/jobs/{demo.JOB}/result"), 404, "no batch")
+    assert ok(api.get(f"/v1/jobs/{demo.JOB}/result"))["model"] == demo.ORDINAL
+    refused(api.get(f"/v1/jobs/{demo.JOB}/result?format=csv"), 404, "no batch")
     ok(api.upload(name, TABLE.drop("debt")), 201)
     refused(batch(api, dataset=name), 422, "debt")
     bad = TABLE.with_columns(TABLE["debt"].cast(pl.String).scatter(444, "much"))

@@ -78,8 +78,28 @@ def test_fit_neither_overwrites_a_dataset_nor_uses_an_old_one(api, ordsel, name)
 def test_fit_uses_auto_unless_told(ordsel, monkeypatch):
     sent = []
     monkeypatch.setattr(Client, "call", lambda *given, **_: sys.exit(sent.append(given[3])))
-    ordsel("fit", "--dataset", "d", "--target", "y", "--ignore", '["a,b"]', "--set", "seed=3")
-    assert sent == [{"dataset": "d", "target": "y", "method": "auto", "ignore": ["a,b"], "seed": 3}]
+    ordsel(
+        "fit",
+        "--dataset",
+        "d",
+        "--target",
+        "y",
+        "--ignore",
+        '["a,b"]',
+        "--set",
+        "seed=3",
+        "--ordinal",
+    )
+    assert sent == [
+        {
+            "dataset": "d",
+            "target": "y",
+            "method": "auto",
+            "ignore": ["a,b"],
+            "seed": 3,
+            "ordinal": True,
+        }
+    ]
 
 
 def test_evaluate_ranks_methods(ordsel):
