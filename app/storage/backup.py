@@ -127,8 +127,8 @@ def _copy_rows(source: Catalogue, target: sa.Connection) -> None:
     with source.read() as db:
         for table in _TABLES:
             result = db.execute(sa.select(table), execution_options={"yield_per": 200})
-            for rows in result.mappings().partitions():
-                target.execute(sa.insert(table), rows)
+            for rows in result.partitions():
+                target.execute(sa.insert(table), [row._asdict() for row in rows])
 
 
 def _verify(folder: DataFolder) -> list[str]:

@@ -7,8 +7,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import fsspec
 
@@ -30,7 +31,7 @@ class Bucket(FileStore):
         with self._store() as store:
             store.call_s3("list_objects_v2", Bucket=bucket, Prefix=f"{prefix}/", MaxKeys=1)
 
-    def read(self, key: str) -> BinaryIO:
+    def read(self, key: str) -> BufferedReader:
         if folder := self.copies:
             with suppress(FileNotFoundError):
                 return (folder / f"{COPY}{key}").open("rb")

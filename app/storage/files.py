@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO
 
@@ -48,7 +49,7 @@ class FileStore:
             file.seek(0)
             yield file
 
-    def read(self, key: str) -> BinaryIO:
+    def read(self, key: str) -> BufferedReader:
         """The file, unchecked."""
         return Path(self.url, key).open("rb")
 

@@ -65,8 +65,11 @@ services:
 
   bucket:
     <<: *image
-    restart: on-failure
-    command: [python, -c, "import s3fs; s3fs.S3FileSystem().makedirs('ordsel', exist_ok=True)"]
+    restart: "no"
+    command:
+      - sh
+      - -c
+      - until python -c "import s3fs; s3fs.S3FileSystem().makedirs('ordsel', True)"; do sleep 1; done
     environment: *store
     healthcheck: {disable: true}
     networks: [storage]
@@ -74,7 +77,7 @@ services:
 
   scheduler:
     <<: *image
-    command: dask scheduler --no-dashboard
+    command: dask scheduler --host scheduler --no-dashboard
     environment:
       DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING_INTERVAL: 100ms
     healthcheck: {disable: true}

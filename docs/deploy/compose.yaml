@@ -4,7 +4,6 @@ name: ordsel
 services:
   ordsel:
     build: ../..
-    image: ordsel
     init: true
     restart: unless-stopped
     # Longer than ORDSEL_DRAIN_SECONDS.

@@ -83,6 +83,16 @@ def test_a_job_outlives_the_scheduler(errands, cluster, tmp_path):
     assert job["attempts"] > 1
 
 
+def test_a_job_that_ends_while_the_database_is_down_runs_again(errands, cluster, tmp_path):
+    api, id = errands({"wait": True})
+    until(lambda: pids(tmp_path))
+    with cluster.without(cluster.database):
+        (tmp_path / "wake").touch()
+        until(lambda: not api.services.jobs.runner._attempts)
+    job = api.job(id, "succeeded")
+    assert (job["result"], job["attempts"]) == (VALUES, 2)
+
+
 def test_cancelling_withdraws_the_tasks_that_wait(errands, cluster, tmp_path):
     api, id = errands({"wait": True})
     until(lambda: pids(tmp_path))
