@@ -1,4 +1,5 @@
 import inspect
+from functools import cache
 from typing import Annotated, Any
 
 from fastapi import Body, Request, Response
@@ -41,17 +42,22 @@ async def fit(
     return await job_reply(request, job, wait)
 
 
-@methods.get("/v1/methods")
-def list_methods() -> Methods:
+@methods.get("/v1/methods", response_model=Methods)
+def list_methods() -> Response:
     """Every method that `fit` takes, with its parameters."""
-    return Methods(
-        items=[
-            MethodDescription(
-                kind=kind,
-                family=method.family,
-                description=inspect.getdoc(method) or "",
-                parameters=method.model_json_schema(),
-            )
-            for kind, method in METHODS.items()
-        ]
-    )
+    return Response(_methods(), media_type="application/json")
+
+
+@cache
+def _methods() -> str:
+    """Made once: the schemas take most of a second, during which predictions would slow."""
+    items = [
+        MethodDescription(
+            kind=kind,
+            family=method.family,
+            description=inspect.getdoc(method) or "",
+            parameters=method.model_json_schema(),
+        )
+        for kind, method in METHODS.items()
+    ]
+    return Methods(items=items).model_dump_json()
