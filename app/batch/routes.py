@@ -16,6 +16,9 @@ from app.schemas import VersionNumber
 
 router = resource("Batch")
 
+_RESULTS = {kind: {"schema": FILE} for kind in MEDIA_TYPES.values()}
+_RESULTS["application/json"] = {"schema": {"type": "object"}}
+
 
 @router.post("/v1/models/{name}/batch", **STARTS_A_JOB)
 async def batch(
@@ -38,7 +41,7 @@ async def batch(
 @router.get(
     "/v1/jobs/{id}/result",
     response_class=Response,
-    responses={200: {"content": {kind: {"schema": FILE} for kind in MEDIA_TYPES.values()}}},
+    responses={200: {"content": _RESULTS}},
 )
 async def download_result(
     id: JobId,
