@@ -1,0 +1,117 @@
+"""Write this release's data folder, and its replies, for later releases to be tested on.
+
+    python -m tests.production.write_stored
+
+Run it for each release that adds a stored form. Never rewrite the folder of a published release.
+"""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from datetime import date, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from app import __version__, demo
+from models.methods import METHODS
+from tests.app.harness import LINEAR, in_process, ok, stored_files, until
+
+DATA = {"dataset": "loans", "target": "risk", "class_order": demo.RISKS}
+TREE = {"kind": "decision_tree", "max_depth": 3}
+POOL = [TREE, {"kind": "naive_bayes"}, {"kind": "logistic_regression"}]
+LEARNERS = [
+    {"kind": "random_forest", "n_estimators": 3, "max_depth": 3},
+    {"kind": "extra_trees", "n_estimators": 3, "max_depth": 3},
+    {"kind": "gradient_boosting", "max_iter": 3, "min_samples_leaf": 5},
+    {"kind": "mlp", "hidden_layer_sizes": [4]},
+    {"kind": "average", "of": POOL},
+    *({"kind": kind} for kind in ("svm", "knn", "perceptron", "lda", "gaussian_process")),
+]
+ORDINAL = ["proportional_odds", LINEAR]
+PARAMETERS = {
+    "blend": {"of": [{"member": learner} for learner in LEARNERS]},
+    "ordinal_blend": {"of": [{"member": member} for member in [*ORDINAL, TREE]]},
+    "ordinal_selection": {"pool": ORDINAL},
+}
+VARIANTS = {
+    "calibrated": {"method": LINEAR, "calibrate": True, "coverage": 0.9},
+    "costs": {"method": LINEAR, "decision": {"costs": [[0, 1, 2], [3, 0, 1], [9, 3, 0]]}},
+    "probit": {"method": {"kind": "proportional_odds", "link": "probit"}, "decision": "median"},
+    "absent-class": {
+        "method": {"kind": "a_posteriori", "pool": POOL, "dfp": True, "with_ih": True},
+        "class_order": ["none", *demo.RISKS],
+    },
+    "bagged": {
+        "method": {"kind": "ola", "pool": [TREE | {"count": 3}], "knn_metric": "mahalanobis"}
+    },
+}
+
+
+def loans(rows, seed):
+    """With a column of every type, and missing values."""
+    row = pl.int_range(rows)
+    return demo.loans(rows, seed).with_columns(
+        pl.when(row % 5 > 0).then("years_employed"),
+        insured=row % 3 == 0,
+        opened=pl.Series([date(2020, 1, 1) + timedelta(37 * i % 400) for i in range(rows)]),
+    )
+
+
+def small(kind):
+    fields = METHODS[kind].model_fields
+    cheap = {"pool": POOL} if "pool" in fields else {"learner": TREE} if "learner" in fields else {}
+    return {"kind": kind} | PARAMETERS.get(kind, cheap)
+
+
+def fill(api):
+    """Returns requests that read everything back."""
+    ok(api.upload("loans", loans(60, 0)), 201)
+    fits = {kind: {"method": small(kind)} for kind in METHODS if kind != "auto"} | VARIANTS
+    for name, fields in fits.items():
+        ok(api.fit(name, **DATA | fields), 201)
+    # A model whose first version is gone, and whose latest is not live.
+    for promote in (True, True, False):
+        ok(api.fit("history", **DATA, promote=promote), 201)
+    ok(api.delete("/v1/models/history/versions/1"), 204)
+    batch = ok(api.post("/v1/models/costs/batch", json={"dataset": "loans"}), 201)
+    until(lambda: len(stored_files(api.folder)) == len(fits) + 4)
+
+    rows = json.loads(loans(5, 1).drop("risk").write_json())
+    yield "/v1/datasets/loans", None
+    yield "/v1/datasets/loans/rows", None
+    yield "/v1/models/history", None
+    yield "/v1/models/history/predict?version=3", {"rows": rows}
+    yield f"/v1/jobs/{batch['id']}", None
+    for name in [*fits, "history"]:
+        outputs = ok(api.get(f"/v1/models/{name}"))["outputs"]
+        sets = {"coverage": 0.8} if name == "calibrated" else {}
+        outputs = [output for output in outputs if output != "sets"]
+        yield f"/v1/models/{name}/predict", {"rows": rows, "outputs": outputs, **sets}
+
+
+def ask(api, path, body):
+    return ok(api.post(path, json=body) if body else api.get(path))
+
+
+def main():
+    with TemporaryDirectory() as scratch:
+        data = Path(scratch) / "data"
+        with in_process(data) as api:
+            replies = [[path, body, ask(api, path, body)] for path, body in fill(api)]
+        # This server stops before its worker has started, and so leaves a job in the queue.
+        with in_process(data) as api:
+            ok(api.fit("unfinished", wait=0, **DATA), 202)
+        with closing(sqlite3.connect(data / "catalogue" / "catalogue.db")) as db:
+            assert db.execute("SELECT 1 FROM jobs WHERE status = 'queued'").fetchall()
+            db.execute("VACUUM")
+        target = Path(__file__).with_name("stored") / __version__
+        shutil.rmtree(target, ignore_errors=True)
+        shutil.copytree(data, target / "data", ignore=shutil.ignore_patterns("run"))
+    (target / "replies.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in replies))
+
+
+if __name__ == "__main__":
+    main()
