@@ -1,9 +1,12 @@
 """Runs in DESlib's environment and answers pickled calls on standard input."""
 
+import copyreg
+import importlib
 import pickle
 import sys
 import time
 import warnings
+from types import ModuleType
 
 import joblib
 import numpy as np
@@ -55,6 +58,8 @@ class Side:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    # DESlib keeps the faiss module in its model, which MLServer must load from a pickle.
+    copyreg.pickle(ModuleType, lambda module: (importlib.import_module, (module.__name__,)))
     side = Side()
     while sys.stdin.buffer.peek(1):
         name, args = pickle.load(sys.stdin.buffer)

@@ -12,6 +12,7 @@ SPLIT = np.dtype([("threshold", "<f8"), ("children", "<i4", (2,)), ("feature", "
 Splits = Annotated[Array, Layout(SPLIT, 1)]
 
 LANES = 256
+ABREAST = 8
 
 
 @kernel
@@ -20,41 +21,41 @@ def add_leaves(
 ) -> None:
     """sums[row, slots[tree] + j] += leaves[the row's leaf in the tree, j], in tree order.
 
-    Each (row, tree) pair is a lane. All live lanes take one step in turn, with no branch, so the
-    processor overlaps their loads instead of mispredicting every other split. Indices are
-    unsigned to spare Numba's test for negative ones.
+    Each (row, tree) pair is a lane. Several lanes step abreast, with no branch, so the processor
+    overlaps their loads instead of mispredicting every other split. Indices are unsigned to spare
+    Numba's test for negative ones.
     """
     values = X.ravel()
-    width = np.uint64(leaves.shape[1])
-    at = np.empty(LANES, np.int32)
-    start = np.empty(LANES, np.uint32)
-    live = np.empty(LANES, np.uint32)
+    width, abreast = np.uint64(leaves.shape[1]), np.uint64(ABREAST)
+    at = np.empty(LANES + ABREAST, np.int64)
+    start = np.empty(LANES + ABREAST, np.uint32)
     for first_row in range(0, len(X), LANES):
         rows = min(LANES, len(X) - first_row)
         tile = values[first_row * X.shape[1] :]
         together = LANES // rows
-        for lane in range(rows * together):
+        for lane in range(rows * min(together, len(roots)) + ABREAST):
             start[lane] = lane % rows * X.shape[1]
         for first_tree in range(0, len(roots), together):
             trees = range(first_tree, min(first_tree + together, len(roots)))
-            lanes = alive = np.uint64(0)
+            lanes = np.uint64(0)
             for tree in trees:
                 root = roots[tree]
                 for _ in range(rows):
                     at[lanes] = root
-                    live[alive] = lanes
                     lanes += np.uint64(1)
-                    alive += np.uint64(root >= 0)
-            while alive:
-                stepping, alive = alive, np.uint64(0)
-                for i in range(stepping):
-                    walker = live[i]
-                    split = splits[np.uint32(at[walker])]
-                    right = tile[start[walker] + split.feature] > split.threshold
-                    child = split.children[np.uint8(right)]
-                    at[walker] = child
-                    live[alive] = walker
-                    alive += np.uint64(child >= 0)
+            for j in range(abreast):
+                at[lanes + j] = -1
+            for first in range(np.uint64(0), lanes if len(splits) else np.uint64(0), abreast):
+                signs = 0
+                while signs >= 0:
+                    signs = -1  # stays negative if every lane has reached a leaf
+                    for j in range(abreast):
+                        node = at[first + j]
+                        split = splits[np.uint64(max(node, 0))]
+                        right = tile[start[first + j] + split.feature] > split.threshold
+                        child = np.int64(split.children[np.uint8(right)])
+                        node = at[first + j] = node if node < 0 else child
+                        signs &= node
             lanes = np.uint64(0)
             for tree in trees:
                 slot = np.uint64(slots[tree])

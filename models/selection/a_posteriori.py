@@ -29,21 +29,20 @@ def _competences(
     """For a member that predicts c: the sum of p(c) * W over the neighbours of class c,
     divided by that sum over all neighbours (Giacinto), or by their W alone (Kuncheva)."""
     rows, members = labels.shape
-    out = np.zeros((rows, members))
-    divisor = np.empty(members)
+    out = np.empty((rows, members))
+    k = region.shape[1]
+    W, true = np.empty(k), np.empty(k, np.uint16)
     for row in range(rows):
-        divisor[:] = 0
-        for j in range(region.shape[1]):
-            neighbour = np.uint64(region[row, j])
-            true, W = classes[neighbour], 1 / max(distances[row, j], 1e-10)
-            for member in range(members):
-                c = np.uint16(labels[row, member])
-                weighted = profiles[codes[neighbour, member], c] * W
-                hit = np.float64(c == true)
-                out[row, member] += weighted * hit
-                divisor[member] += weighted if giacinto else W * hit
+        for j in range(k):
+            W[j], true[j] = 1 / max(distances[row, j], 1e-10), classes[region[row, j]]
         for member in range(members):
-            out[row, member] = out[row, member] / divisor[member] if divisor[member] else 0
+            c = np.uint16(labels[row, member])
+            right = divisor = 0.0
+            for j in range(k):
+                weighted = profiles[codes[np.uint64(region[row, j]), member], c] * W[j]
+                right += weighted if true[j] == c else 0.0
+                divisor += weighted if giacinto else W[j] if true[j] == c else 0.0
+            out[row, member] = right / divisor if divisor else 0
     return out
 
 
