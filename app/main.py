@@ -75,6 +75,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         "The examples run as they stand on `ordsel serve --demo`.",
         lifespan=lifespan,
         redoc_url=None,
+        # Its spans and logs could hold row values, and looking for an exporter slows each request.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         static_url=ASSETS,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,

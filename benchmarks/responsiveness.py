@@ -2,6 +2,8 @@
 
 import subprocess
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,12 +20,19 @@ PATH = "/v1/models/trees/predict"
 
 
 def latencies(client: httpx.Client, body: bytes, length: float = 5) -> np.ndarray:
-    """Requests fall due every 2 ms and are timed from then, so a stall counts in full."""
+    """Requests fall due every 2 ms and are timed from then, so a stall counts in full.
+
+    httpx would use up a third of that by itself, and queue behind its own work.
+    """
     start, times = time.perf_counter(), []
-    for due in start + np.arange(0, length, 0.002):
-        time.sleep(max(due - time.perf_counter(), 0))
-        client.post(PATH, content=body).raise_for_status()
-        times.append(time.perf_counter() - due)
+    with closing(HTTPConnection("127.0.0.1", client.base_url.port)) as connection:
+        for due in start + np.arange(0, length, 0.002):
+            time.sleep(max(due - time.perf_counter(), 0))
+            connection.request("POST", PATH, body)
+            reply = connection.getresponse()
+            if reply.read() and reply.status != 200:
+                raise SystemExit(f"A prediction gave {reply.status}")
+            times.append(time.perf_counter() - due)
     return np.quantile(times, [0.5, 0.99])
 
 

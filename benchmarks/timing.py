@@ -7,6 +7,8 @@ from typing import Any
 
 Timer = Callable[[], float]
 
+ROUND_SECONDS = 5
+
 
 def seconds(work: Callable[[], Any], at_least: float = 0.05) -> float:
     """The mean time of as many calls as fill `at_least` seconds."""
@@ -32,7 +34,7 @@ def race(ours: Timer, peers: dict[str, Timer], rounds: int = 5) -> tuple[float, 
     fastest = min(first[name] for name in peers)
     times = {name: [] for name in sides if not name or first[name] < 2 * fastest}
     length = sum(first[name] for name in times)
-    for _ in range(min(rounds, int(8 / length))):
+    for _ in range(min(rounds, int(ROUND_SECONDS / length))):
         for name, samples in times.items():
             samples.append(_rested(sides[name]))
     medians = {name: median(samples or [first[name]]) for name, samples in times.items()}

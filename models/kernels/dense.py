@@ -57,13 +57,23 @@ def mix(values: Cube, weights: Vector) -> Matrix:
 
 @kernel
 def squared_distances(X: Matrix, centres: Matrix) -> Matrix:
-    """The sum over features of (x - centre)^2. `centres` is features x centres."""
-    out = np.zeros((len(X), centres.shape[1]))
-    for row in range(len(X)):
-        for i in range(X.shape[1]):
-            x = X[row, i]
-            for j in range(centres.shape[1]):
-                out[row, j] += (x - centres[i, j]) ** 2
+    """The sum over features of (x - centre)^2. `centres` is features x centres.
+
+    Four features at a time go over all rows, so that their part of `centres` stays in the cache.
+    """
+    features, count = centres.shape
+    out = np.zeros((len(X), count))
+    for i in range(0, features - 3, 4):
+        for row in range(len(X)):
+            a, b, c, d = X[row, i], X[row, i + 1], X[row, i + 2], X[row, i + 3]
+            for j in range(count):
+                first = (a - centres[i, j]) ** 2 + (b - centres[i + 1, j]) ** 2
+                out[row, j] += first + ((c - centres[i + 2, j]) ** 2 + (d - centres[i + 3, j]) ** 2)
+    for i in range(features - features % 4, features):
+        for row in range(len(X)):
+            a = X[row, i]
+            for j in range(count):
+                out[row, j] += (a - centres[i, j]) ** 2
     return out
 
 
