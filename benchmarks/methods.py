@@ -38,9 +38,11 @@ def selection_methods() -> None:
             if "k" not in {field.name for field in fields(estimator)} or kind == "des_clustering":
                 fits = {VARIANTS["knn"]: fits[VARIANTS["knn"]]}
             report(f"{kind}, fit", *race(timer(model.fit, *dsel), fits, rounds=2), 1)
-            ours = model.predict(queries[:300])
-            same = np.mean(ours == peer.call("predict", "knn", queries[:300]))
-            for rows, target in (1, 30), (10_000, 2):
+            ours = model.predict(queries[:100])
+            same = np.mean(ours == peer.call("predict", "knn", queries[:100]))
+            # For 10,000 rows DESlib's DES-KNN takes minutes, and its potentials need 36 GiB.
+            many = 100 if kind == "des_knn" or getattr(model, "k", 0) is None else 10_000
+            for rows, target in (1, 30), (many, 2):
                 peers = peer.timers("time", "predict", queries[:rows])
                 peers = {label: peers[label] for label in fits}
                 result = race(timer(model.predict, queries[:rows]), peers, rounds=2)

@@ -2,7 +2,7 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
@@ -70,14 +70,21 @@ def in_chunks(answer: Callable[[Matrix], Answer], X: Matrix, cost: float) -> Ans
     cores, threads = _threads(os.getpid())
     chunks = min(rows, cores * -(-rows // (cores * CHUNK_ROWS)))
     size = -(-rows // chunks)
-    starts = range(0, rows, size)
-    parts = threads.map(lambda start: answer(X[start : start + size]), starts)
+    parts = (X[start : start + size] for start in range(0, rows, size))
+    return joined(threads.map(answer, parts), rows)
+
+
+def joined(parts: Iterable[Answer], rows: int) -> Answer:
+    """The answers of consecutive chunks as one. Each is copied and let go as it arrives."""
     whole: Answer = {}
-    for start, part in zip(starts, parts, strict=True):
+    start = end = 0
+    for part in parts:
         for name, values in part.items():
             if start == 0:
                 whole[name] = np.empty((rows, *values.shape[1:]), values.dtype)
-            whole[name][start : start + size] = values
+            end = start + len(values)
+            whole[name][start:end] = values
+        start = end
     return whole
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from app.prediction.decoding import Batch
 from app.registry.fitted import FittedModel, Version
 from models.arrays import Array
-from models.predictor import CHUNK_ROWS, Answer
+from models.predictor import CHUNK_ROWS, Answer, joined
 from models.uncertainty import Conformal
 
 # The most of a batch that is answered in one turn: in encoded values, and about in seconds.
@@ -74,11 +74,5 @@ def predict(model: FittedModel, batch: Batch) -> Answer:
         size = min(size, max(CHUNK_ROWS, int(TURN_SECONDS / model.cost)))
     if len(rows) <= size:
         return model.predict(rows.matrix(), batch.outputs, batch.coverage)
-    whole: Answer = {}
-    for start in range(0, len(rows), size):
-        part = model.predict(rows.matrix(start, start + size), batch.outputs, batch.coverage)
-        for name, values in part.items():
-            if start == 0:
-                whole[name] = np.empty((len(rows), *values.shape[1:]), values.dtype)
-            whole[name][start : start + size] = values
-    return whole
+    turns = (rows.matrix(start, start + size) for start in range(0, len(rows), size))
+    return joined((model.predict(X, batch.outputs, batch.coverage) for X in turns), len(rows))

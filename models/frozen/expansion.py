@@ -7,7 +7,8 @@ import numpy as np
 
 from models.arrays import Cube, Indices, Matrix, Vector
 from models.frozen.block import Block, Shape
-from models.kernels.dense import affine, duel_scores, squared_distances
+from models.kernels.affine import affine
+from models.kernels.dense import duel_scores, squared_distances
 
 # Similarities held at a time, so that they stay in the cache however many rows come.
 TILE = 1 << 15

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from models.arrays import Cube, Matrix, Vector
 from models.frozen.block import Block, Chain, Link, Shape, linked
-from models.kernels.dense import affine
+from models.kernels.affine import affine
 
 Activation = Literal["identity", "relu", "tanh", "logistic", "sigmoid_shares"]
 

@@ -7,26 +7,6 @@ from models.kernels.compiler import kernel
 
 
 @kernel
-def affine(X: Matrix, weights: Matrix, bias: Vector) -> Matrix:
-    """X @ weights + bias, four terms at a time so that the sums are loaded less often."""
-    inputs, outputs = weights.shape
-    out = np.empty((len(X), outputs))
-    for row in range(len(X)):
-        for j in range(outputs):
-            out[row, j] = bias[j]
-        for i in range(0, inputs - 3, 4):
-            a, b, c, d = X[row, i], X[row, i + 1], X[row, i + 2], X[row, i + 3]
-            for j in range(outputs):
-                first = a * weights[i, j] + b * weights[i + 1, j]
-                out[row, j] += first + (c * weights[i + 2, j] + d * weights[i + 3, j])
-        for i in range(inputs - inputs % 4, inputs):
-            a = X[row, i]
-            for j in range(outputs):
-                out[row, j] += a * weights[i, j]
-    return out
-
-
-@kernel
 def softmax(scores: Cube) -> None:
     """Turn scores into probabilities along the last axis, in place."""
     width = scores.shape[2]

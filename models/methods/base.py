@@ -6,9 +6,7 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from models.predictor import Predictor
-from models.training import Outline, Refusal, Spec, Training
-
-__all__ = ["Method", "Outline", "Refusal", "Training"]
+from models.training import Outline, Spec, Training
 
 
 class Method(Spec):

@@ -17,7 +17,8 @@ from scipy.optimize import minimize
 from models.arrays import Cube, Matrix, Vector
 from models.frozen.block import Block, Shape
 from models.frozen.expansion import TILE
-from models.kernels.dense import affine, squared_distances
+from models.kernels.affine import affine
+from models.kernels.dense import squared_distances
 
 # The likelihood costs the cube of the rows, so it is summed over a few independent batches.
 BATCH_ROWS, BATCHES = 400, 3

@@ -1,4 +1,4 @@
-"""What `.ci/image` runs: checks of the replayed image, and of a wheel outside the checkout."""
+"""What `.ci/image` runs: checks of the replayed image, and of installs outside the checkout."""
 
 import subprocess
 import sys
@@ -59,12 +59,10 @@ def check_image(image, folder):
     assert image.succeeds("python -c 'import distributed, psycopg, s3fs'")
 
 
-def check_wheel(image, folder):
+def check_install(image, folder, source):
     """Installed with no extras where the image was, so that its kernels are compiled already."""
     environment = image.root / "opt" / "ordsel"
-    uv("build", "--wheel", "--out-dir", folder, REPOSITORY)
-    (wheel,) = folder.glob("*.whl")
-    uv("pip", "install", "--python", environment, "--exact", "--reinstall-package=ordsel", wheel)
+    uv("pip", "install", "--python", environment, "--exact", "--reinstall-package=ordsel", source)
     (port,), log = free_ports(1), folder / "wheel.log"
     image.env = {name: image.env[name] for name in ("PATH", "NUMBA_CACHE_DIR")}
     assert not image.succeeds("python -c 'import s3fs'", stderr=subprocess.DEVNULL)
@@ -82,5 +80,7 @@ if __name__ == "__main__":
         image.build()
         check_image(image, folder)
         print("The replayed image is healthy, makes a key and compiles nothing.")
-        check_wheel(image, folder)
-        print("The wheel serves outside the checkout.")
+        uv("build", "--wheel", "--out-dir", folder, REPOSITORY)
+        for source in *folder.glob("*.whl"), f"git+{REPOSITORY.as_uri()}":
+            check_install(image, folder, source)
+        print("Installs from a wheel and from a git URL serve outside the checkout.")
