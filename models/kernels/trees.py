@@ -55,7 +55,7 @@ def add_leaves(
                         right = tile[start[first + j] + split.feature] > split.threshold
                         child = np.int64(split.children[np.uint8(right)])
                         node = at[first + j] = node if node < 0 else child
-                        signs &= node
+                        signs &= int(node)
             lanes = np.uint64(0)
             for tree in trees:
                 slot = np.uint64(slots[tree])
