@@ -1,6 +1,6 @@
 """Ordsel's accuracy beside its peers. See docs/accuracy.md.
 
-ORDSEL_DESLIB_PYTHON=... python benchmarks/accuracy.py [--data FOLDER]
+python benchmarks/accuracy.py [--data FOLDER]
 """
 
 import argparse

@@ -1,6 +1,5 @@
 """The peers of the accuracy benchmark, at their defaults. Each gives labels for the test rows."""
 
-import os
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from accuracy_tables import Split
+from environment import deslib_python
 
 Peer = Callable[[Split], np.ndarray]
 
@@ -37,8 +37,7 @@ def peer(path: str, **parameters: Any) -> Peer:
 
 
 def deslib(split: Split) -> np.ndarray:
-    if not (python := os.environ.get("ORDSEL_DESLIB_PYTHON")):
-        raise SystemExit("Set ORDSEL_DESLIB_PYTHON to an interpreter that has DESlib.")
+    python = deslib_python()
     with tempfile.TemporaryDirectory() as folder:
         rows, labels = Path(folder, "rows.npz"), Path(folder, "labels.npy")
         np.savez(rows, X=split.X, y=split.y, X_test=split.X_test)

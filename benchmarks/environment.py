@@ -3,11 +3,13 @@
 import os
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 HERE = Path(__file__).parent
 
 
+@cache
 def deslib_python() -> Path:
     if given := os.environ.get("ORDSEL_DESLIB_PYTHON"):
         return Path(given)
