@@ -12,12 +12,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 _KERNELS: list[Any] = []
 
 
-def helper(function: F, fastmath: set[str] | bool = False) -> F:
+def helper(function: F, **options: object) -> F:
     """Compile a function that only kernels call.
 
     Keep it in its callers' file: Numba renews its cache only when that file changes.
     """
-    compiler = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath=fastmath)
+    compiler = numba.njit(nogil=True, cache=True, error_model="numpy", **options)
     return cast(F, compiler(function))
 
 

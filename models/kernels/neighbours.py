@@ -113,6 +113,32 @@ def _gap(X: Matrix, query: int, boxes: Cube, node: int) -> float:
     return total
 
 
+@partial(helper, forceinline=True)
+def _term(x: Vector, point: Vector, i: int, manhattan: bool) -> float:
+    step: float = x[np.uint64(i)] - point[np.uint64(i)]
+    return abs(step) if manhattan else step * step
+
+
+@partial(helper, forceinline=True)
+def _distance(x: Vector, point: Vector, manhattan: bool) -> float:
+    """Eight running sums, so that no addition waits for the last. NumPy's order, up to 128 terms."""
+    whole = len(x) - len(x) % 8
+    a = b = c = d = e = f = g = h = 0.0
+    for i in range(0, whole, 8):
+        a += _term(x, point, i, manhattan)
+        b += _term(x, point, i + 1, manhattan)
+        c += _term(x, point, i + 2, manhattan)
+        d += _term(x, point, i + 3, manhattan)
+        e += _term(x, point, i + 4, manhattan)
+        f += _term(x, point, i + 5, manhattan)
+        g += _term(x, point, i + 6, manhattan)
+        h += _term(x, point, i + 7, manhattan)
+    total = ((a + b) + (c + d)) + ((e + f) + (g + h))
+    for i in range(whole, len(x)):
+        total += _term(x, point, i, manhattan)
+    return total if manhattan else np.sqrt(total)
+
+
 @helper
 def _scan(index: Any, state: Any, leaf: int, active: Indices, count: int) -> None:
     """Offer a leaf's points to the first `count` active queries."""
@@ -135,11 +161,7 @@ def _scan(index: Any, state: Any, leaf: int, active: Indices, count: int) -> Non
                     break
                 query = np.uint64(active[g + bit // PANEL])
                 point = order[panel * PANEL + bit % PANEL]
-                total = 0.0
-                for i in range(X.shape[1]):
-                    step = X[query, i] - points[np.uint64(point), i]
-                    total += abs(step) if manhattan else step * step
-                distance = total if manhattan else np.sqrt(total)
+                distance = _distance(X[query], points[np.uint64(point)], manhattan)
                 if (distance, point) > (distances[query, last], found[query, last]):
                     continue
                 j = last

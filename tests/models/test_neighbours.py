@@ -5,11 +5,7 @@ from models.neighbours import Points
 
 
 def brute_force(points, X, k, manhattan):
-    total = np.zeros((len(X), len(points)))
-    for feature in range(X.shape[1]):
-        step = X[:, feature, None] - points[:, feature]
-        total += abs(step) if manhattan else step * step
-    distances = total if manhattan else np.sqrt(total)
+    distances = np.linalg.norm(X[:, None] - points, 1 if manhattan else 2, axis=2)
     found = np.argsort(distances, axis=1, kind="stable")[:, :k]
     return found, np.take_along_axis(distances, found, axis=1)
 
