@@ -121,7 +121,7 @@ def _term(x: Vector, point: Vector, i: int, manhattan: bool) -> float:
 
 @partial(helper, forceinline=True)
 def _distance(x: Vector, point: Vector, manhattan: bool) -> float:
-    """Eight running sums, so that no addition waits for the last. NumPy's order, up to 128 terms."""
+    """Eight running sums, so that no addition waits. This is NumPy's order, up to 128 terms."""
     whole = len(x) - len(x) % 8
     a = b = c = d = e = f = g = h = 0.0
     for i in range(0, whole, 8):
