@@ -21,10 +21,12 @@ class Problem(Exception):
     status: ClassVar[int] = 500
     title: ClassVar[str] = "Internal error"
     headers: ClassVar[dict[str, str]] = {}
+    # Not the fault's own message, which may quote a caller's data.
+    detail = "Ordsel failed. The server's log shows where."
 
-    def __init__(self, detail: str, *errors: Fault) -> None:
+    def __init__(self, detail: str = "", *errors: Fault) -> None:
         super().__init__(detail, *errors)
-        self.detail = detail
+        self.detail = detail or self.detail
         self.errors = errors
 
     def __str__(self) -> str:
@@ -67,6 +69,10 @@ class Unavailable(Problem):
     status, title = 503, "Unavailable"
 
 
+class Outage(Unavailable):
+    """The catalogue, the store or Dask is out of reach. A job waits for it to come back."""
+
+
 class Damaged(Problem):
     """Not a 503: asking again will not help, but promoting another version will."""
 
@@ -75,6 +81,10 @@ class Damaged(Problem):
 
 class DiskFull(Problem):
     status, title = 507, "Storage is full"
+    detail = (
+        "The server's disk is full, so nothing was stored; what was there is unharmed. "
+        "Delete datasets, versions or batch results, or give the data folder more space."
+    )
 
 
 class ProblemDetails(BaseModel):

@@ -1,11 +1,13 @@
 """The parts of a server process, wired together, and their start and stop."""
 
 import gc
+from contextlib import suppress
 
 from app.access.guard import Guard
 from app.batch import service as batch
 from app.chores import Chores
 from app.datasets.service import Datasets
+from app.errors import DiskFull
 from app.evaluation import assessments
 from app.evaluation import service as evaluation
 from app.fitting import service as fitting
@@ -18,6 +20,7 @@ from app.registry.service import Registry
 from app.registry.serving import Serving
 from app.scoring.service import Scoring
 from app.settings import Settings
+from app.storage.intake import Intake
 from app.storage.storage import Storage
 from app.transfer import service as transfer
 from app.workers.lanes import Lanes
@@ -38,7 +41,8 @@ class Services:
         self.buffers = Quota(settings.max_buffered_bytes, "bytes of requests in memory")
         self.lanes = lanes = Lanes(settings, warm_worker)
         self.jobs = jobs = Jobs(settings, storage, metrics, warm_worker)
-        self.datasets = datasets = Datasets(settings, storage, lanes)
+        intake = Intake(storage, settings.max_uploads)
+        self.datasets = datasets = Datasets(settings, storage, intake, lanes)
         self.serving = serving = Serving(storage, lanes, metrics, settings.cache_bytes)
         self.registry = Registry(storage, serving)
         self.assessments = jobs.kinds[assessments.KIND] = assessments.Assessments(storage, jobs)
@@ -48,10 +52,8 @@ class Services:
         self.scoring = Scoring(storage.files, datasets, self.registry, serving, lanes)
         self.fitting = fitting.Fitting(storage, datasets, jobs, serving.cache)
         jobs.kinds[fitting.KIND] = self.fitting
-        self.batches = batch.Batches(
-            storage.files, datasets, serving, jobs, lanes, self.assessments
-        )
-        self.transfer = transfer.Transfer(settings, storage, serving, jobs, self.fitting)
+        self.batches = batch.Batches(storage, datasets, serving, jobs, lanes, self.assessments)
+        self.transfer = transfer.Transfer(storage, intake, serving, jobs, self.fitting)
         jobs.kinds |= {batch.KIND: self.batches, transfer.KIND: self.transfer}
         storage.watcher.copies += [self.guard.copy, serving.copy]
         self._chores = Chores()
@@ -72,6 +74,8 @@ class Services:
     def warm(self) -> None:
         kernels.warm()
         self.serving.tend()
+        with suppress(DiskFull):
+            self.storage.catalogue.headroom.require()
         # The libraries' objects never die, and each full collection would stall to visit them.
         gc.freeze()
 

@@ -15,9 +15,9 @@ SUITES = {
     "upload": "upload:main",
     "bulk": "bulk:main",
     "scaling": "scaling:main",
-    "large": "large:main",
-    "load": "load:main",
-    "soak": "soak:main",
+    "large": "production.large:main",
+    "load": "production.load:main",
+    "soak": "production.soak:main",
 }
 
 if __name__ == "__main__":

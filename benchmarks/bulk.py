@@ -10,14 +10,13 @@ import json
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
-import psutil
 
 from app.transfer.vetting import admit
 from benchmarks import servers
@@ -94,30 +93,23 @@ def batch(client, name: str, model, X: np.ndarray) -> None:
 
     local = partial(seconds, lambda: labels.append(in_process(model, X, FEW)), 0)
     times = race(partial(seconds, score, 0), {"in process": local}, rounds=3)
-    with peak_memory() as peak:  # in a run of its own, since watching takes time
+    with peak_memory(client) as peak:  # in a run of its own, since watching takes time
         score()
     result = client.get(jobs[-1]["result"]["download"], params={"format": "parquet"})
     if not np.array_equal(pl.read_parquet(result.content)["label"], labels[-1]):
         raise SystemExit("The labels differ")
-    note = f"all server processes: {peak[0] >> 20:,} MiB before, {max(peak) >> 20:,} MiB at most"
+    note = f"all server processes: {peak[0]:,.0f} MB before, {max(peak):,.0f} MB at most"
     report(f"Batch, {name}, {len(X):,} rows", *times, TARGET, note)
 
 
 @contextmanager
-def peak_memory() -> Iterator[list[int]]:
-    """Samples of the resident bytes of this process's descendants."""
-    samples, done = [], threading.Event()
-
-    def sample() -> None:
-        with suppress(psutil.NoSuchProcess):
-            children = psutil.Process().children(recursive=True)
-            samples.append(sum(child.memory_info().rss for child in children))
+def peak_memory(server: servers.Server) -> Iterator[list[float]]:
+    samples, done = [server.megabytes()], threading.Event()
 
     def watch() -> None:
         while not done.wait(0.05):
-            sample()
+            samples.append(server.megabytes())
 
-    sample()
     (watcher := threading.Thread(target=watch)).start()
     try:
         yield samples

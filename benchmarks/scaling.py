@@ -13,7 +13,6 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 from benchmarks import servers
 from benchmarks.data import as_csv, synthetic
@@ -36,7 +35,7 @@ def predictions(root: Path, rounds: int) -> None:
         sides = []
         for count in (1, 2):
             (folder := root / f"serving-{count}").mkdir()
-            client = stack.enter_context(servers.ordsel(folder, "--workers", str(count)))
+            client = stack.enter_context(servers.ordsel(folder, workers=count))
             X, _ = serve_reference_model(client)
             while (folder / "server.log").read_text().count('"Ready"') < count:
                 time.sleep(0.1)
@@ -60,8 +59,7 @@ def fits(root: Path, rows: int, trees: int, rounds: int) -> None:
         for count in (1, 2):
             (folder := root / f"fitting-{count}").mkdir()
             address = stack.enter_context(dask_cluster(folder, count))
-            with patch.dict(os.environ, ORDSEL_DASK_SCHEDULER=address):
-                clients.append(stack.enter_context(servers.ordsel(folder)))
+            clients.append(stack.enter_context(servers.ordsel(folder, dask_scheduler=address)))
             clients[-1].put("/v1/datasets/train", content=as_csv(X, y)).raise_for_status()
             servers.fit(clients[-1], "pool", "train", method)
         body = {"rows": X[:200].tolist()}

@@ -12,8 +12,23 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+import psutil
 
 from benchmarks.environment import deslib_python
+
+
+class Server(httpx.Client):
+    """A client of a server whose processes can be measured or killed."""
+
+    process: psutil.Process
+
+    def megabytes(self) -> float:
+        """Resident in the server and all its descendants. Shared pages count in each."""
+        total = 0
+        for process in (self.process, *self.process.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                total += process.memory_info().rss
+        return total / 1e6
 
 
 def free_port() -> int:
@@ -22,13 +37,14 @@ def free_port() -> int:
 
 
 @contextmanager
-def running(command: list[Any], port: int, ready: str, folder: Path) -> Iterator[httpx.Client]:
+def running(command: list[Any], port: int, ready: str, folder: Path) -> Iterator[Server]:
     with (
         (folder / "server.log").open("ab") as log,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=900) as client,
+        Server(base_url=f"http://127.0.0.1:{port}", timeout=900) as client,
         subprocess.Popen(command, stdout=log, stderr=log, cwd=folder) as process,
     ):
         try:
+            client.process = psutil.Process(process.pid)
             deadline = time.monotonic() + 300
             while process.poll() is None and time.monotonic() < deadline:
                 with suppress(httpx.TransportError):
@@ -42,9 +58,11 @@ def running(command: list[Any], port: int, ready: str, folder: Path) -> Iterator
             process.terminate()
 
 
-def ordsel(folder: Path, *options: str) -> Any:
+def ordsel(folder: Path, **settings: Any) -> Any:
     port = free_port()
-    command = [sys.executable, "-m", "app.cli", "serve", "--port", str(port), *options]
+    settings |= {"host": "127.0.0.1", "port": port, "data_dir": folder / "data"}
+    variables = [f"ORDSEL_{name.upper()}={value}" for name, value in settings.items()]
+    command = ["env", *variables, sys.executable, "-m", "app.cli", "serve"]
     return running(command, port, "/readyz", folder)
 
 

@@ -1,9 +1,10 @@
-"""Array types that carry their dtype and rank.
+"""Array types that carry their dtype and rank, and ways to go through their rows.
 
 One annotation serves three readers: mypy, the validation of stored models, and the signatures
 that kernels are compiled for.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -47,3 +48,14 @@ Mask = Annotated[Array, Layout(np.bool_, 2)]
 def within(indices: Array, stop: int, start: int = 0) -> bool:
     """Whether every index lies in `start..stop - 1`."""
     return indices.size == 0 or bool(start <= indices.min() and indices.max() < stop)
+
+
+def slices(rows: int, size: int) -> Iterator[slice]:
+    """Consecutive runs of `size` rows, or of one if `size` is 0."""
+    size = max(size, 1)
+    return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def sample_of(X: Matrix, most: int) -> Matrix:
+    """Evenly spaced rows."""
+    return X[:: -(-len(X) // most)]

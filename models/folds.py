@@ -3,6 +3,7 @@
 import numpy as np
 
 from models.arrays import Indices
+from models.training import Training
 
 Split = tuple[Indices, Indices]
 
@@ -27,3 +28,16 @@ def stratified_share(y: Indices, share: float, seed: int) -> Split:
     taken = np.zeros(len(y), bool)
     taken[_dealt(y, seed)[(2 * np.arange(count) + 1) * len(y) // (2 * max(count, 1))]] = True
     return np.flatnonzero(~taken), np.flatnonzero(taken)
+
+
+def interleaved(training: Training) -> Indices:
+    """The rows that have weight, shuffled so that any run of them is a stratified sample.
+
+    One row of each class comes first.
+    """
+    rows = training.weighty_rows()
+    rows = rows[_dealt(training.y[rows], training.seed)]
+    y = training.y[rows]
+    counts = np.bincount(y)
+    rank = np.arange(len(y)) - (counts.cumsum() - counts)[y]
+    return np.asarray(rows[np.argsort((rank + 0.5 * (rank > 0)) / counts[y], kind="stable")])

@@ -1,6 +1,6 @@
 """What a method says about rows that it was not fitted on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,10 +9,9 @@ import numpy as np
 from models.arrays import Indices, Matrix, Vector
 from models.decision import Decision, decide
 from models.folds import stratified_folds, stratified_share
-from models.learners.fitting import weights_of
 from models.metrics import measure
 from models.parallel import spread
-from models.training import Outline, Refusal, Training
+from models.training import Refusal, Training, weights_of
 
 if TYPE_CHECKING:
     from models.methods.base import Method
@@ -36,32 +35,12 @@ class HeldOut:
         return measure(self.y, self.probabilities, self.labels, ordered, self.weight)
 
 
-def weighty_rows(training: Training) -> Indices:
-    return np.arange(len(training.y)) if training.weight is None else training.weight.nonzero()[0]
-
-
-def subset(training: Training, rows: Indices) -> Training:
-    weight = weights_of(training.weight, rows)
-    return replace(training, X=training.X[rows], y=training.y[rows], weight=weight)
-
-
-def outline_of(training: Training, ordered: bool = False) -> Outline:
-    counts = np.bincount(training.y[weighty_rows(training)], minlength=training.n_classes)
-    return Outline(
-        class_counts=tuple(counts.tolist()),
-        n_features=training.X.shape[1],
-        weighted=training.weight is not None,
-        dsel_rows=None if training.dsel is None else len(training.dsel[1]),
-        ordered=ordered,
-    )
-
-
 def cross_validate(method: "Method", training: Training, decision: Decision = "mode") -> HeldOut:
     """A resolved method's answers on five stratified folds.
 
     A class's only row is never held out, so that every fold learns the same classes.
     """
-    rows = weighty_rows(training)
+    rows = training.weighty_rows()
     lone = np.bincount(training.y[rows])[training.y[rows]] == 1
     kept, rows = rows[lone], rows[~lone]
     if not len(rows):
@@ -83,9 +62,9 @@ def cross_validate(method: "Method", training: Training, decision: Decision = "m
 
 
 def _answer(method: "Method", training: Training, train: Indices, test: Indices) -> Matrix:
-    fold = subset(training, train)
+    fold = training.subset(train)
     try:
-        method = method.resolve(outline_of(fold))
+        method = method.resolve(fold.outline())
     except Refusal as refusal:
         raise Refusal(f"A cross-validation fold has too few rows. {refusal}") from refusal
     return method.fit(fold).predict(training.X[test])["probabilities"]

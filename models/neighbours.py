@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from models.arrays import IndexMatrix, Indices, Matrix
+from models.arrays import IndexMatrix, Indices, Matrix, sample_of
 from models.kernels.neighbours import PANEL, pack, search
 from models.plain import Plain
 
@@ -58,7 +58,7 @@ class Points(Plain):
             boxes[node] = children[:, 0].min(axis=0), children[:, 1].max(axis=0)
 
         # Centring keeps float32 precise under large offsets; scaling keeps it from overflowing.
-        centre = np.median(points[:: -(-len(points) // 256)], axis=0)
+        centre = np.median(sample_of(points, 256), axis=0)
         scale = 1 / max(float(np.abs(boxes[1] - centre).max()), 1e-30)
         packed = _aligned((panels, self.n_features + 1, PANEL))
         pack(points, order, centre, scale, self.manhattan, packed)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.decision import Decision, decide
-from models.held_out import FOLDS, HeldOut, cross_validate, outline_of
+from models.held_out import FOLDS, HeldOut, cross_validate
 from models.methods.auto import Auto
 from models.methods.base import Method
 from models.parallel import stage
@@ -65,7 +65,7 @@ def fit_outcome(
 
 
 def _calibrated(outcome: Outcome, asked: bool | Scaling, training: Training) -> Outcome:
-    present, held_out = np.array(outline_of(training).class_counts) > 0, outcome.held_out
+    present, held_out = np.array(training.outline().class_counts) > 0, outcome.held_out
     if isinstance(asked, Scaling):
         calibration = Calibration.of(asked, present)
     else:

@@ -39,22 +39,26 @@ def spread(
 ) -> list[T]:
     """Run the tasks and return their results in order."""
     listener = _listener.get()
-    results: list[T] = []
+    results: dict[int, T] = {}
     with reporting(None), _native("blas").limit(limits=1):
         parallel = Parallel(
-            n_jobs, verbose=verbose, prefer="threads", return_as="generator", mmap_mode="c"
+            n_jobs,
+            verbose=verbose,
+            prefer="threads",
+            return_as="generator_unordered",
+            mmap_mode="c",
         )
-        for result in parallel(delayed(_alone)(task) for task in tasks):
-            results.append(result)
+        for number, result in parallel(delayed(_alone)(*pair) for pair in enumerate(tasks)):
+            results[number] = result
             if listener:
                 listener(len(results) / len(tasks))
-    return results
+    return [results[number] for number in range(len(tasks))]
 
 
-def _alone(task: Callable[[], T]) -> T:
+def _alone(number: int, task: Callable[[], T]) -> tuple[int, T]:
     """Run without native threads: they would fight the other tasks, and vary the last bits."""
     with _native("openmp").limit(limits=1), _native("blas").limit(limits=1):
-        return task()
+        return number, task()
 
 
 @cache

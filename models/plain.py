@@ -31,6 +31,11 @@ class Plain(BaseModel):
         """Whether shapes agree and indices are in range. Kernels check no bounds themselves."""
         return True
 
+    def but(self, **changes: Any) -> Self:
+        """A checked copy with other values in some fields."""
+        fields = {name: getattr(self, name) for name in type(self).model_fields}
+        return type(self)(**fields | changes)
+
     def dump(self) -> dict[str, Any]:
         fields = {name: _dump(getattr(self, name)) for name in type(self).model_fields}
         return {"form": self.form, **fields}

@@ -1,10 +1,14 @@
 """What a fit is given, and how it declines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
 
-from models.arrays import Indices, Matrix, Vector
+from models.arrays import Array, Indices, Matrix, Vector
+
+Share = Annotated[float, Field(gt=0, le=1)]
 
 
 class Refusal(ValueError):
@@ -36,6 +40,26 @@ class Training:
     weight: Vector | None = None
     seed: int = 0
     dsel: tuple[Matrix, Indices] | None = None
+
+    def weighty_rows(self) -> Indices:
+        return np.arange(len(self.y)) if self.weight is None else self.weight.nonzero()[0]
+
+    def subset(self, rows: Indices) -> Self:
+        return replace(self, X=self.X[rows], y=self.y[rows], weight=weights_of(self.weight, rows))
+
+    def outline(self, ordered: bool = False) -> Outline:
+        counts = np.bincount(self.y[self.weighty_rows()], minlength=self.n_classes)
+        return Outline(
+            class_counts=tuple(counts.tolist()),
+            n_features=self.X.shape[1],
+            weighted=self.weight is not None,
+            dsel_rows=None if self.dsel is None else len(self.dsel[1]),
+            ordered=ordered,
+        )
+
+
+def weights_of(weight: Vector | None, rows: Array | slice) -> Vector | None:
+    return None if weight is None else weight[rows]
 
 
 class Spec(BaseModel):

@@ -8,7 +8,7 @@ from app import demo
 from app.batch.download import MEDIA_TYPES, Format, content
 from app.batch.schemas import BatchRequest, BatchResult
 from app.batch.service import KIND
-from app.errors import Conflict, Invalid, NotFound
+from app.errors import Invalid, NotFound
 from app.http.routing import FILE, Use, examples, resource
 from app.jobs.routes import STARTS_A_JOB, IdempotencyKey, JobId, Wait, idempotency, job_reply
 from app.registry.routes import ModelName
@@ -52,9 +52,7 @@ async def download_result(
     ] = None,
 ) -> Response:
     """A batch's answers, which are kept as long as its job. Any other job's `result`, as JSON."""
-    job = await asyncio.to_thread(services.jobs.get, id)
-    if job.status != "succeeded":
-        raise Conflict(f"The job {id} has no result: its status is {job.status}.")
+    job = await asyncio.to_thread(services.batches.finished, id)
     if job.kind != KIND:
         if format not in (None, "json"):
             raise NotFound(f"The job {id} is no batch, so its result is only JSON.")
@@ -68,3 +66,9 @@ async def download_result(
         "Ordsel-Version": str(result.version),
     }
     return StreamingResponse(parts, headers=headers, media_type=MEDIA_TYPES[format])
+
+
+@router.delete("/v1/jobs/{id}/result", status_code=204)
+def delete_result(id: JobId, services: Use) -> None:
+    """Delete a batch's answers before their job is forgotten. Other jobs hold no file."""
+    services.batches.delete_result(id)

@@ -6,17 +6,18 @@ from app.batch.task import Scored, run_batch
 from app.datasets.schemas import Dataset
 from app.datasets.service import Datasets
 from app.datasets.tables import scan
+from app.errors import Conflict, NotFound
 from app.evaluation.assessments import Assessments
 from app.features.screening import objection
+from app.jobs import store
 from app.jobs.kinds import Commit, Finished, Idempotency, NewJob, Work
 from app.jobs.schemas import Job
 from app.jobs.service import Jobs
-from app.jobs.store import result_holder
 from app.prediction.decoding import choose_outputs
 from app.registry.fitted import FittedModel, Version
 from app.registry.serving import Serving
 from app.storage import holds
-from app.storage.files import FileStore
+from app.storage.storage import Storage
 from app.tables.spelling import find_columns
 from app.workers.lanes import Lanes
 from models.uncertainty import Conformal
@@ -34,14 +35,15 @@ class Batches:
 
     def __init__(
         self,
-        files: FileStore,
+        storage: Storage,
         datasets: Datasets,
         serving: Serving,
         jobs: Jobs,
         lanes: Lanes,
         assessments: Assessments,
     ) -> None:
-        self._files = files
+        self._files = storage.files
+        self._catalogue = storage.catalogue
         self._datasets = datasets
         self._serving = serving
         self._jobs = jobs
@@ -61,9 +63,19 @@ class Batches:
 
         return await self._serving.use(name, request.version, act)
 
+    def finished(self, id: str) -> Job:
+        """The job, of any kind, if its result is there to be fetched."""
+        with self._catalogue.read() as db:
+            return _finished(db, id)
+
+    def delete_result(self, id: str) -> None:
+        with self._catalogue.write() as db:
+            _finished(db, id)
+            holds.release(db, store.result_holder(id))
+
     def prepare(self, work: Work, outcome: Scored) -> Commit:
         def commit(db: sa.Connection) -> Finished:
-            holds.publish(db, work.output, result_holder(work.id))
+            holds.publish(db, work.output, store.result_holder(work.id))
             return Finished(outcome.result.model_dump(mode="json"), outcome.warnings)
 
         return commit
@@ -113,3 +125,12 @@ class Batches:
             sample = table.head(SAMPLE_ROWS).select(pl.selectors.by_name(names)).collect()
         named = bool(dataset.info.reading.header_row)
         return [cells.name for cells in sample if objection(cells, named) == "row identifiers"][:1]
+
+
+def _finished(db: sa.Connection, id: str) -> Job:
+    job = store.get(db, id)
+    if job.status != "succeeded":
+        raise Conflict(f"The job {id} has no result: its status is {job.status}.")
+    if job.kind == KIND and not holds.has_any(db, store.result_holder(id)):
+        raise NotFound(f"The result of the job {id} was deleted. Run the batch again.")
+    return job

@@ -1,4 +1,3 @@
-import json
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -6,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from app.cli import terminal
 from app.cli.options import DEFAULT_DATA_DIR, AsJson, DataDir
 
 if TYPE_CHECKING:
-    from app.access.keys import Keys
+    from app.access.keys import Key, Keys
 
 cli = typer.Typer(help="Manage API keys. A running service follows at once.", no_args_is_help=True)
 
@@ -25,30 +25,31 @@ def create(
 ) -> None:
     """Make a key and print it. From then on, every caller needs a key."""
     from app.access.keys import Scope, new_secret
+    from app.settings import Settings
 
     secret = new_secret()
     with _keys(data_dir) as keys:
         id = keys.add(secret, name, Scope(scope), rate_limit)
-    typer.echo(f"Made the {scope} key {id}. It cannot be shown again.", err=True)
+    place = "the database" if Settings().database_url else data_dir.resolve()
+    terminal.note(f"Made the {scope} key {id} in {place}. It cannot be shown again.")
     typer.echo(secret)
 
 
 @cli.command("list")
 def list_keys(data_dir: DataDir = DEFAULT_DATA_DIR, as_json: AsJson = False) -> None:
     """Show the keys, without their secrets."""
-    from rich.console import Console
-    from rich.table import Table
-
     with _keys(data_dir) as keys:
         found = keys.all()
     if as_json:
-        return typer.echo(json.dumps([key.model_dump(mode="json") for key in found]))
-    table = Table("id", "name", "scope", "rate limit", "created", "status", box=None)
-    for key in found:
-        rate = f"{key.rate_limit:g}/s" if key.rate_limit else "default"
-        status = "revoked" if key.revoked_at else "active"
-        table.add_row(key.id, key.name, key.scope, rate, f"{key.created_at:%Y-%m-%d}", status)
-    return Console(markup=False).print(table)
+        return terminal.print_json([key.model_dump(mode="json") for key in found])
+    header = "id", "name", "scope", "rate limit", "created", "status"
+    return terminal.print_table(header, map(_row, found))
+
+
+def _row(key: "Key") -> tuple[object, ...]:
+    rate = f"{key.rate_limit:g}/s" if key.rate_limit else "default"
+    status = "revoked" if key.revoked_at else "active"
+    return key.id, key.name, key.scope, rate, f"{key.created_at:%Y-%m-%d}", status
 
 
 @cli.command()

@@ -1,28 +1,22 @@
 import csv
 import io
-import json
 import sys
 import tempfile
-import uuid
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
+from typing import Annotated, BinaryIO
 
 import typer
 
 from app.cli import remote, terminal
-from app.cli.failures import DENIED, USAGE, Failure, Refused
+from app.cli.failures import USAGE, Failure
 from app.cli.files import STANDARD, rereadable, whole
 from app.cli.options import AsJson
+from app.cli.question import Question
 from app.cli.remote import DEFAULT_URL, Model, Reading, Url, Version
 from app.cli.upload import Table
 
-if TYPE_CHECKING:
-    from app.cli.client import Client
-
 SHOWN_ROWS = 50
-_MEDIA_TYPES = {"csv": "text/csv", "json": "application/json"}
 
 
 def predict(
@@ -57,71 +51,10 @@ def predict(
         rereadable(file) as source,
         tempfile.TemporaryFile() if shown else whole(output) as answers,
     ):
-        given = (client, model, source, wishes, remote.read_options(read), format, answers)
-        if format == "parquet" or not _at_once(*given):
-            _in_batch(*given)
+        question = Question(client, model, source, wishes, remote.read_options(read), format)
+        question.answer(answers)
         if shown:
             _show(answers)
-
-
-def _at_once(
-    client: "Client",
-    model: str,
-    file: Path,
-    wishes: dict[str, Any],
-    reading: dict[str, Any],
-    format: str,
-    answers: BinaryIO,
-) -> bool:
-    """False if the file is too large for one request."""
-    # This type has the service tell the format from the content, JSON Lines included.
-    headers = {"Accept": _MEDIA_TYPES[format], "Content-Type": "text/csv"}
-    try:
-        path = f"/v1/models/{model}/predict"
-        with client.sending("POST", path, file, reading | wishes, headers) as reply:
-            answers.write(reply.read())
-    except Refused as refusal:
-        if refusal.status != 413:
-            raise
-        return False
-    in_header = reply.headers.get("Ordsel-Warnings")
-    terminal.warn(json.loads(in_header) if in_header else reply.json()["warnings"])
-    return True
-
-
-def _in_batch(
-    client: "Client",
-    model: str,
-    file: Path,
-    wishes: dict[str, Any],
-    reading: dict[str, Any],
-    format: str,
-    answers: BinaryIO,
-) -> None:
-    number = wishes.get("version")
-    about = client.call("GET", f"/v1/models/{model}" + (f"/versions/{number}" if number else ""))
-    # Text stays text in the upload, so that the model's own formats read it, and 007 stays 007.
-    typed = ("number", "date") if "date_format" in reading else ("number",)
-    text = [name for name, kind in about["feature_types"].items() if kind not in typed]
-    text += [wishes["id_column"]] if "id_column" in wishes else []
-    name = f"predict-{uuid.uuid4().hex}"
-    path, options = f"/v1/datasets/{name}", {"categorical": text, "merge_spellings": False}
-    try:
-        terminal.warn(client.send("PUT", path, file, options | reading)["warnings"])
-        request = wishes | {"dataset": name, "identifiers": False}
-        job = client.call("POST", f"/v1/models/{model}/batch", request, wait=1)
-    except Refused as refusal:
-        if refusal.status != 403:
-            raise
-        message = "Parquet, or a file too large for one request, takes a batch and an admin key."
-        raise Failure(message, DENIED) from refusal
-    finally:
-        # The job keeps its data.
-        with suppress(Failure):
-            client.call("DELETE", path)
-    job = client.finish(job, "Predicting")
-    terminal.warn(job["warnings"])
-    client.download(f"/v1/jobs/{job['id']}/result", answers, format=format)
 
 
 def _show(answers: BinaryIO) -> None:

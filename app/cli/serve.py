@@ -13,6 +13,9 @@ from app.cli.options import DEFAULT_DATA_DIR, DataDir
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
+# The most that macOS grants.
+OPEN_FILES = 10_240
+
 
 def serve(
     host: Annotated[
@@ -45,6 +48,7 @@ def serve(
             Keys(storage.catalogue).ensure_one(key_file)
         if key_file.exists():
             logging.getLogger("ordsel").warning("The generated API key is in %s", key_file)
+    _allow_open_files()
     uvicorn.run(
         f"{__name__}:server_process",
         factory=True,
@@ -52,6 +56,7 @@ def serve(
         port=port,
         workers=workers,
         lifespan="on",
+        http="app.http.connection:Connection",
         ws="none",
         log_config=None,
         access_log=False,
@@ -61,6 +66,16 @@ def serve(
         # Importing the libraries on a busy machine can take longer than the default allows.
         timeout_worker_healthcheck=60,
     )
+
+
+def _allow_open_files() -> None:
+    """Each connection is one, and the usual limit of 1,024 is below that on requests in hand."""
+    import resource  # absent on Windows, where the client commands still run
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else hard
+    if soft != resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def server_process() -> "FastAPI":

@@ -1,54 +1,46 @@
 import asyncio
-import hashlib
 from collections.abc import AsyncIterable
-from contextlib import ExitStack
-from pathlib import Path
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from app.datasets import store
 from app.datasets.schemas import Dataset, Rows
 from app.datasets.tables import scan, store_table
-from app.errors import Conflict
+from app.errors import Conflict, Damaged
 from app.schemas import Paging
 from app.settings import Settings
 from app.storage.files import StoredFile
+from app.storage.intake import Intake
 from app.storage.storage import Storage
 from app.tables import ReadOptions, TableInfo, json_rows
 from app.workers.lanes import THREAD_BYTES, Lanes
-from app.workers.quota import Quota
 
-WRITE_BYTES = 1 << 20
 MAX_PAGE_CELLS = 1_000_000
 
 
 class Datasets:
-    def __init__(self, settings: Settings, storage: Storage, lanes: Lanes) -> None:
+    def __init__(self, settings: Settings, storage: Storage, intake: Intake, lanes: Lanes) -> None:
         self._storage = storage
         self._catalogue = storage.catalogue
         self._lanes = lanes
         self._limits = settings.table_limits
-        self._uploads = Quota(settings.max_uploads, "uploads at once")
+        self._intake = intake
 
     async def upload(
         self, name: str, content: AsyncIterable[bytes], options: ReadOptions, replace: bool = False
     ) -> tuple[Dataset, bool]:
         """Returns the dataset, and whether the name is new."""
-        with self._uploads:
-            stack = ExitStack()
-            try:
-                upload = stack.enter_context(self._storage.scratch()) / "upload"
-                source = await _save(content, upload, options)
-                if not replace and (same := await asyncio.to_thread(self._find, name, source)):
-                    return same, False
+        how = options.model_dump_json(include=set(ReadOptions.model_fields), exclude_defaults=True)
+        async with self._intake.receive(content, how.encode()) as (upload, source):
+            if not replace and (same := await asyncio.to_thread(self._find, name, source)):
+                return same, False
+            with ExitStack() as stack:
                 key = await asyncio.to_thread(stack.enter_context, self._storage.reserved())
                 small = upload.stat().st_size <= THREAD_BYTES
                 run = self._lanes.in_thread if small else self._lanes.in_helper
                 files = self._storage.files
                 file, info = await run(store_table, upload, options, self._limits, files, key)
                 return await asyncio.to_thread(self._publish, name, file, info, source, replace)
-            finally:
-                # Deleting gigabytes takes too long for the event loop.
-                await asyncio.to_thread(stack.close)
 
     def get(self, name: str) -> Dataset:
         with self._catalogue.read() as db:
@@ -71,41 +63,25 @@ class Datasets:
             store.delete(db, name)
 
     def _find(self, name: str, source: str) -> Dataset | None:
+        """The dataset, if it was made from this upload and its file is whole."""
         with self._catalogue.read() as db:
-            return store.find(db, name, source)
+            dataset = store.find(db, name, source)
+        if dataset:
+            with suppress(Damaged), self._storage.files.open(dataset.file, name):
+                return dataset
+        return None
 
     def _publish(
         self, name: str, file: StoredFile, info: TableInfo, source: str, replace: bool
     ) -> tuple[Dataset, bool]:
+        """The same content takes the old file's place too, which mends a damaged one."""
         with self._catalogue.write() as db:
             old = store.find(db, name)
-            if old is None or replace:
+            same = old and (old.file.checksum, old.info.columns) == (file.checksum, info.columns)
+            if old is None or replace or same or store.find(db, name, source):
                 store.put(db, name, file, info, source)
                 return store.get(db, name), old is None
-            same = (old.file.checksum, old.info.columns) == (file.checksum, info.columns)
-            if same or store.find(db, name, source):
-                return old, False
         raise Conflict(
             f"The dataset {name!r} exists with other content. Add ?replace=true to replace it, "
             "or choose another name."
         )
-
-
-async def _save(content: AsyncIterable[bytes], path: Path, options: ReadOptions) -> str:
-    """Write an upload to disk. Returns a digest of its bytes and of how they are to be read."""
-    how = options.model_dump_json(include=set(ReadOptions.model_fields), exclude_defaults=True)
-    digest = hashlib.sha256(how.encode())
-    pending = bytearray()
-    with path.open("wb") as file:
-
-        def write() -> None:
-            digest.update(pending)
-            file.write(pending)
-            pending.clear()
-
-        async for chunk in content:
-            pending += chunk
-            if len(pending) >= WRITE_BYTES:
-                await asyncio.to_thread(write)
-        await asyncio.to_thread(write)
-    return digest.hexdigest()

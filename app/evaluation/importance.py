@@ -6,9 +6,9 @@ import numpy as np
 
 from models.arrays import Indices, Matrix, Vector
 from models.decision import decide
-from models.learners.fitting import weights_of
 from models.metrics import HIGHER_IS_BETTER, Metric, score
 from models.outcome import Outcome
+from models.training import weights_of
 
 # Each feature takes a prediction of its own, and each of those reads every feature.
 MAX_FEATURES = 1000

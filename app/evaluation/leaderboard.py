@@ -15,10 +15,10 @@ from app.evaluation.trials import Trial
 from app.features import Labelled
 from models.arrays import Indices, Vector
 from models.held_out import HeldOut
-from models.learners.fitting import weights_of
 from models.methods import Method
 from models.metrics import HIGHER_IS_BETTER, Metric, score
 from models.parallel import spread
+from models.training import weights_of
 
 # A large table gets fewer resamples: its errors are too small to need a second digit.
 RESAMPLED_ROWS = 4_000_000

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from app.evaluation.quality import Member
-from models.arrays import Indices, Matrix, Vector
-from models.blend import Blended
+from models.arrays import Indices, Matrix, Vector, slices
 from models.frozen import Average, Block
+from models.ordinal.blended import Blended
 from models.predictor import Answer, Predictor, in_chunks
 from models.uncertainty import Recalibrated
 
@@ -38,7 +38,7 @@ class Survey:
 
 def survey(predictor: Predictor, X: Matrix, y: Indices, weight: Vector | None) -> Survey:
     """The predictor's probabilities and, if it has a pool, what the members say."""
-    if (pool := pool_of(predictor)) is None:
+    if (pool := members_of(predictor)) is None:
         return Survey(predictor.predict(X)["probabilities"])
     outputs = {"probabilities", "selected"}.intersection(predictor.outputs)
 
@@ -49,9 +49,8 @@ def survey(predictor: Predictor, X: Matrix, y: Indices, weight: Vector | None) -
         return own | {"members": said.argmax(axis=2), "average": said.mean(axis=1)}
 
     weight = np.ones(len(y)) if weight is None else weight
-    step = max(1, CHUNK_VALUES // (pool.shape.members * pool.shape.width))
     probabilities, averages, tallies = [], [], []
-    for rows in (slice(start, start + step) for start in range(0, len(y), step)):
+    for rows in slices(len(y), CHUNK_VALUES // (pool.shape.members * pool.shape.width)):
         part = in_chunks(answer, X[rows], predictor.cost)
         right, chosen, w = part["members"] == y[rows, None], part["selected"], weight[rows]
         alone = chosen & (chosen.sum(axis=1, keepdims=True) == 1)
@@ -78,9 +77,9 @@ def pool_fields(surveys: Sequence[Survey], members: Any) -> dict[str, object]:
     }
 
 
-def pool_of(predictor: Predictor) -> Block | None:
+def members_of(predictor: Predictor) -> Block | None:
     if isinstance(predictor, Recalibrated):
-        return pool_of(predictor.predictor)
+        return members_of(predictor.predictor)
     if isinstance(predictor, Blended) and isinstance(predictor.average, Average):
         return predictor.average.pool
     return getattr(predictor, "pool", None) if "member_labels" in predictor.outputs else None

@@ -12,10 +12,8 @@ from app.features import Labelled
 from app.fitting.task import encode, refusal_of
 from models.arrays import Indices, Vector
 from models.decision import decide
-from models.held_out import outline_of
-from models.learners.fitting import weights_of
 from models.outcome import fit_outcome
-from models.training import Refusal
+from models.training import Refusal, weights_of
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ def attempt(
     encoder, training, _ = encode(order.plan, entrant.method, request.seed, known, dsel)
     try:
         outcome = fit_outcome(
-            entrant.method.resolve(outline_of(training)),
+            entrant.method.resolve(training.outline()),
             training,
             ordered=order.plan.ordered,
             decision=request.decision,

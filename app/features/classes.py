@@ -6,7 +6,8 @@ from typing import NamedTuple
 import polars as pl
 
 from app.errors import Fault, Invalid
-from app.features.labels import Label, Lookup, as_numbers
+from app.features.labels import Lookup, as_numbers
+from app.schemas import Label
 from app.tables import Column
 from app.tables.spelling import listing, show
 

@@ -28,7 +28,7 @@ def read_rows(
     """
     batches, height = [], 0
     with (
-        TemporaryDirectory() as scratch,
+        TemporaryDirectory(dir=source.parent) as scratch,
         open_table(source, options, limits, scratch=Path(scratch), known=encoder.features) as table,
     ):
         for batch in table.batches({}):

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
+from app.schemas import Label
 from app.tables.spelling import fold, identity
-
-Label = bool | int | float | str
 
 
 class Lookup:

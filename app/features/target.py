@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from app.errors import Fault, Invalid
-from app.features.labels import Label, Lookup
+from app.features.labels import Lookup
+from app.schemas import Label
 from app.tables import TableInfo
 from app.tables.spelling import find_columns, listing, show
 from app.tables.values import map_distinct

@@ -11,6 +11,7 @@ from app.fitting.schemas import Order
 from app.registry.fitted import FittedModel
 from app.registry.schemas import DataUsed, Description, Search
 from app.schemas import Label
+from models.methods import Method
 from models.outcome import Outcome
 
 
@@ -18,32 +19,40 @@ def describe(
     order: Order, outcome: Outcome, model: FittedModel, rows: int, dsel_rows: int
 ) -> Description:
     """After a search, the `request` is its winner's."""
-    target, encoder, search = model.target, model.encoder, outcome.search
+    search = outcome.search
     chosen = {
         "method": outcome.method,
         "decision": outcome.decision,
         "calibrate": outcome.calibrate,
     }
     request = order.request.model_copy(update=chosen).model_dump(mode="json")
-    own = with_labels(model.predictor.describe(), target.classes)
-    if "coefficients" in own:
-        own["encoded_features"] = encoder.encoded_features
     asked = order.request.method.model_dump(mode="json")
     return Description(
-        classes=target.classes,
-        ordered=target.ordered,
-        features=encoder.features,
-        feature_types=dict(zip(encoder.features, encoder.types, strict=True)),
-        outputs=list(model.outputs),
+        **facts_of(model, outcome.method),
         request=request,
         dataset=_used(order.dataset, rows),
         dsel_dataset=_used(order.dsel, dsel_rows) if order.dsel else None,
         libraries=libraries(),
-        held_out=outcome.held_out and Quality.of(outcome.held_out, target.ordered),
+        held_out=outcome.held_out and Quality.of(outcome.held_out, model.target.ordered),
         search=search and Search(**dict(search) | {"request": request}, asked=asked),
-        **outcome.method.describe(),
-        **own,
     )
+
+
+def facts_of(model: FittedModel, method: Method) -> dict[str, Any]:
+    """The part of a description that follows from the model and its method."""
+    target, encoder = model.target, model.encoder
+    facts = {
+        "classes": target.classes,
+        "ordered": target.ordered,
+        "features": encoder.features,
+        "feature_types": dict(zip(encoder.features, encoder.types, strict=True)),
+        "outputs": list(model.outputs),
+        **method.describe(),
+        **with_labels(model.predictor.describe(), target.classes),
+    }
+    if "coefficients" in facts:
+        facts["encoded_features"] = encoder.encoded_features
+    return facts
 
 
 @cache

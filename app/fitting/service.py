@@ -44,10 +44,8 @@ class Fitting:
         order = make_order(request, self._datasets.get, self._storage.files)
 
         def reserve_version(db: sa.Connection) -> int:
-            plan = order.plan
-            if request.promote is None and (why := breakage(db, name, plan.features, plan.classes)):
-                message = f"{why} Set `promote` to true to go live anyway, or to false to store it."
-                raise Conflict(message, Fault(field="promote", message=why))
+            if request.promote is None:
+                refuse_breakage(db, name, order.plan.features, order.plan.classes)
             return store.next_number(db, name)
 
         new = NewJob(
@@ -80,7 +78,7 @@ def _commit(version: Version, fitted: Fitted, db: sa.Connection) -> Finished:
     if promote is not False and live is not None and live > version.number:
         held_back = f"Version {live}, which was asked for later, is live already."
     elif promote is None:
-        held_back = breakage(db, name, about.features, about.classes)
+        held_back = _breakage(db, name, about.features, about.classes)
     store.add(db, version, about.request["method"]["kind"], about)
     if goes_live := promote is not False and not held_back:
         store.set_live(db, name, version.number)
@@ -90,7 +88,15 @@ def _commit(version: Version, fitted: Fitted, db: sa.Connection) -> Finished:
     return Finished(result, fitted.warnings + notes)
 
 
-def breakage(
+def refuse_breakage(
+    db: sa.Connection, name: str, features: Sequence[str], classes: Sequence[Label]
+) -> None:
+    if why := _breakage(db, name, features, classes):
+        message = f"{why} Set `promote` to true to go live anyway, or to false to store it."
+        raise Conflict(message, Fault(field="promote", message=why))
+
+
+def _breakage(
     db: sa.Connection, name: str, features: Sequence[str], classes: Sequence[Label]
 ) -> str | None:
     """How callers of the live version would break, if they would."""

@@ -15,6 +15,7 @@ from fastapi import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.access.guard import Caller, is_page
+from app.errors import TooSlow
 from app.http import problems
 from app.services import Services
 
@@ -57,6 +58,8 @@ class Gateway:
             if not status:
                 status = message["status"]
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id)]
+            elif "more_body" in message:  # a reply in parts
+                return _patiently(send(message), services.settings.idle_seconds)
             return send(message)
 
         try:
@@ -85,3 +88,11 @@ class Gateway:
             route = getattr(scope.get("route"), "path", "other")
             services.metrics.request(method, route, status, seconds)
             services.log.add(request_id.decode(), method, path, status, seconds, key)
+
+
+async def _patiently(sending: Awaitable[None], seconds: float) -> None:
+    try:
+        async with asyncio.timeout(seconds):
+            await sending
+    except TimeoutError:
+        raise TooSlow("The caller stopped reading the reply.") from None

@@ -68,7 +68,7 @@ def reply_to(error: BaseException, scope: Scope, request_id: str) -> Response:
     if problem is None:
         fields = {"fields": {"request_id": request_id}}
         logging.getLogger("ordsel").error("A request failed", exc_info=error, extra=fields)
-        problem = Problem(f"Ordsel failed. The server's log shows where, under {request_id}.")
+        problem = Problem(f"{Problem.detail} Look for {request_id}.")
     return _reply_on(scope, ProblemDetails.of(problem), **problem.headers)
 
 

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from fastapi import Response
 from starlette.types import Receive, Scope, Send
 
-from app.errors import TooSlow
-
 SLICE = 1 << 18
 
 
@@ -30,14 +28,9 @@ class EncodedResponse(Response):
         parts = (self.body, *self._tail)
         if self._size <= SLICE:
             return await send({"type": "http.response.body", "body": b"".join(parts)})
-        patience = scope["state"]["services"].settings.idle_seconds
         for part in parts:
             for start in range(0, len(part), SLICE):
                 piece = {"type": "http.response.body", "body": bytes(part[start : start + SLICE])}
-                try:
-                    async with asyncio.timeout(patience):
-                        await send(piece | {"more_body": True})
-                except TimeoutError:
-                    raise TooSlow("The caller stopped reading the reply.") from None
+                await send(piece | {"more_body": True})
                 await asyncio.sleep(0)
-        return await send({"type": "http.response.body", "body": b""})
+        return await send({"type": "http.response.body", "body": b"", "more_body": False})

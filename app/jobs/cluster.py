@@ -19,7 +19,7 @@ import numpy as np
 from distributed import Client, KilledWorker
 from joblib.parallel import AutoBatchingMixin, ParallelBackendBase, SequentialBackend
 
-from app.errors import Unavailable
+from app.errors import Outage, Unavailable
 from app.jobs import remote
 
 CONNECT_SECONDS = 10
@@ -43,7 +43,7 @@ def _explained() -> Iterator[None]:
         raise Unavailable("Dask workers keep dying on it, perhaps for lack of memory.") from error
     except Exception as error:
         # A task's own errors come back as values, so this one is the cluster's.
-        raise Unavailable(
+        raise Outage(
             f"The Dask cluster failed ({type(error).__name__}). Check that ORDSEL_DASK_SCHEDULER "
             "can be reached, and that the scheduler and its workers have Ordsel installed."
         ) from error

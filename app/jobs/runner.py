@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from app.chores import attempt
-from app.errors import Problem, TooLarge, Unavailable
+from app.errors import Outage, Problem, TooLarge, Unavailable
 from app.jobs import store
 from app.jobs.kinds import JobKind, Work
 from app.jobs.worker import perform
@@ -19,13 +19,14 @@ from app.storage.catalogue import Row
 from app.storage.outages import as_problem
 from app.storage.storage import Storage
 from app.workers import memory
-from app.workers.process import Worker, WorkerDied, WorkerPool
+from app.workers.process import Worker, WorkerPool
 
 log = logging.getLogger("ordsel")
 
 POLL_SECONDS = 0.5
-# A server seldom dies because of a job, so that may happen more often than a worker's death.
-RESTARTS_PER_ATTEMPT = 4
+# A job seldom causes an outage or its server's death, so it survives more of those than crashes.
+MISHAPS_PER_CRASH = 4
+LONGEST_PAUSE = 60
 
 
 @dataclass
@@ -53,11 +54,12 @@ class Runner:
         self._workers = workers
         self._on_end = on_end
         self._memory_limit = settings.job_memory_bytes or memory.total() * 3 // 4
+        self._most_attempts = settings.job_attempts * MISHAPS_PER_CRASH
         self._attempts: dict[str, Attempt] = {}
         # Keeps `recover` from taking a job for dropped between its claim and its entry above.
         self._claiming = threading.Lock()
         self._wanted = threading.Semaphore(0)
-        self._stopping = False
+        self._stopping = threading.Event()
         self._threads = [
             threading.Thread(target=self._serve, name="job", daemon=True)
             for _ in range(settings.job_workers)
@@ -72,7 +74,7 @@ class Runner:
 
     def stop(self) -> None:
         """Running jobs go back to the queue."""
-        self._stopping = True
+        self._stopping.set()
         self._wanted.release(len(self._threads))
         self._workers.close()
         for thread in filter(threading.Thread.is_alive, self._threads):
@@ -99,7 +101,7 @@ class Runner:
                 return
         with self._claiming, self._catalogue.write() as db:
             for job in store.orphans(db, self._storage.presence.id, list(self._attempts)):
-                if job["attempts"] < self._settings.job_attempts * RESTARTS_PER_ATTEMPT:
+                if job["attempts"] < self._most_attempts:
                     store.requeue(db, job["id"])
                 else:
                     cause = f"The server died or lost the job in all {job['attempts']} attempts."
@@ -108,12 +110,12 @@ class Runner:
 
     def _serve(self) -> None:
         fine = True
-        while not self._stopping:
+        while not self._stopping.is_set():
             fine = attempt(self._work_through_queue, quietly=not fine)
             self._wanted.acquire(timeout=POLL_SECONDS)
 
     def _work_through_queue(self) -> None:
-        while not self._stopping and (running := self._claim()):
+        while not self._stopping.is_set() and (running := self._claim()):
             try:
                 self._run(running)
             except Exception as error:
@@ -163,20 +165,30 @@ class Runner:
         problem = running.over_limit or as_problem(error)
         if problem is None:
             log.error("A job failed", exc_info=error, extra={"fields": {"job": job["id"]}})
-            problem = Problem("Ordsel failed. The server's log shows where.")
+            problem = Problem()
+        attempts, crashes = job["attempts"], job["crashes"] + (not isinstance(problem, Outage))
+        again = attempts < self._most_attempts and crashes < self._settings.job_attempts
+        if again and isinstance(problem, Outage):
+            self._wait_out(job, problem)
         with self._catalogue.write() as db:
-            crashes = job["crashes"] + 1
             if not store.is_current(db, job):
                 return
-            if self._stopping and isinstance(problem, Unavailable):
-                store.requeue(db, job["id"], attempts=job["attempts"] - 1)
-            elif not isinstance(problem, Unavailable):
+            if not isinstance(problem, Unavailable):
                 store.fail(db, job["id"], problem)
-            elif crashes < self._settings.job_attempts:
+            elif self._stopping.is_set():
+                store.requeue(db, job["id"], attempts=attempts - 1)
+            elif again:
                 store.requeue(db, job["id"], crashes=crashes)
             else:
-                detail = f"The job failed in {crashes} attempts. {problem}"
-                store.fail(db, job["id"], WorkerDied(detail))
+                detail = f"The job failed in {attempts} attempts. {problem}"
+                store.fail(db, job["id"], Unavailable(detail))
+
+    def _wait_out(self, job: Row, outage: Outage) -> None:
+        """The job stays in hand meanwhile, or the next in the queue would fail the same way."""
+        warning = f"The job had to wait and run again. {outage}"
+        with self._catalogue.write() as db:
+            store.update(db, job["id"], warnings=list(dict.fromkeys([*job["warnings"], warning])))
+        self._stopping.wait(min(2 ** (job["attempts"] - 1), LONGEST_PAUSE))
 
     def _is_current(self, running: Attempt) -> bool:
         # While the catalogue is out of reach, the work goes on.

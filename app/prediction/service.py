@@ -7,15 +7,14 @@ from app.monitoring.metrics import Metrics
 from app.prediction.call import Call, Reply
 from app.registry.fitted import FittedModel, Unassessed, Version
 from app.registry.serving import Serving
-from app.workers.lanes import THREAD_BYTES, Lanes
+from app.workers.lanes import THREAD_BYTES, THREAD_SECONDS, Lanes
 
 # Below these, the hand-over to a thread would cost about as much as the work.
 INLINE_BYTES = 1 << 15
 INLINE_ROWS = 128
 INLINE_SECONDS = 1e-3
-# Above these, writing the reply holds the GIL too long, or the kernels hold every core.
+# Above this, writing the reply holds the GIL too long.
 THREAD_ROWS = 4096
-THREAD_SECONDS = 0.25
 
 
 class Predictions:

@@ -82,7 +82,7 @@ class Serving:
             version = await self.find(name, number)
             try:
                 if (model := self.cache.get(version)) is None:
-                    model = await self._lanes.in_thread(self._load, version)
+                    model = await self._lanes.in_loader(self._load, version)
                 else:
                     self._metrics.add(("cache_hits",))
                 return await act(version, model)

@@ -12,14 +12,14 @@ from app.registry.service import Registry
 from app.registry.serving import Serving
 from app.scoring.schemas import Score, ScoreRequest
 from app.storage.files import FileStore
-from app.workers.lanes import Lanes
+from app.workers.lanes import THREAD_SECONDS, Lanes
+from models.arrays import slices
 from models.decision import decide
 from models.held_out import HeldOut
-from models.learners.fitting import weights_of
+from models.training import weights_of
 
 # Encoded values held at once, and the most that is scored without a helper process.
 CHUNK_VALUES = 1 << 22
-THREAD_SECONDS = 0.25
 
 
 class Scoring:
@@ -61,10 +61,8 @@ def score(
 ) -> Score:
     data = read_labelled(files, dataset, model.target, weight)
     surveys, warnings = [], list(data.warnings)
-    step = max(1, CHUNK_VALUES // model.encoder.width)
-    for start in range(0, len(data.y), step):
-        rows = np.arange(start, min(start + step, len(data.y)))
-        encoded = model.encoder.from_frame(data.frame.slice(start, step))
+    for rows in slices(len(data.y), CHUNK_VALUES // model.encoder.width):
+        encoded = model.encoder.from_frame(data.frame[rows])
         weights = weights_of(data.weight, rows)
         surveys.append(survey(model.predictor, encoded.X, data.y[rows], weights))
         warnings += encoded.warnings

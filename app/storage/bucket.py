@@ -13,7 +13,7 @@ from typing import Any
 
 import fsspec
 
-from app.errors import Unavailable
+from app.errors import Outage
 from app.storage.files import FileStore
 
 COPY = "copy-"
@@ -69,7 +69,7 @@ class Bucket(FileStore):
             # The code alone, since a message may quote a key or an inner address.
             reply = getattr(error.__cause__ or error, "response", None) or {}
             cause = reply.get("Error", {}).get("Code", type(error).__name__)
-            raise Unavailable(
+            raise Outage(
                 f"The object store failed ({cause}). Try again shortly, or check "
                 "ORDSEL_STORAGE_URL and the AWS_* variables."
             ) from None

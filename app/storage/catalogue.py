@@ -14,6 +14,7 @@ from app.schemas import Paging
 from app.storage import engines
 from app.storage.changes import Bell
 from app.storage.folder import FORMAT, DataFolder, refuse_newer
+from app.storage.headroom import Headroom
 from app.storage.schema import state
 
 Row = sa.RowMapping
@@ -25,6 +26,8 @@ class Catalogue:
         folder.prepare()
         self._folder = folder
         self._writing = threading.Lock()
+        self.headroom = Headroom(folder)
+        self.headroom.give_up_if_needed()
         with folder.lock("setup"):
             self.engine = (
                 engines.postgres(url.get_secret_value())
@@ -49,6 +52,7 @@ class Catalogue:
         Writes are few and short, so one row lock costs little, and whatever is read inside
         stays true until the commit.
         """
+        self.headroom.give_up_if_needed()
         with self._writing, self._writer.begin() as db:
             db.execute(sa.update(state).values(revision=state.c.revision))
             yield db

@@ -42,6 +42,10 @@ def release(db: sa.Connection, holder: str) -> None:
     db.execute(sa.delete(holds).where(holds.c.holder == holder))
 
 
+def has_any(db: sa.Connection, holder: str) -> bool:
+    return bool(db.scalar(sa.select(sa.exists().where(holds.c.holder == holder))))
+
+
 def garbage(db: sa.Connection) -> list[str]:
     unheld = ~sa.exists().where(holds.c.file == files.c.key)
     return list(db.scalars(sa.select(files.c.key).where(unheld)))

@@ -5,7 +5,7 @@ import os
 
 import sqlalchemy as sa
 
-from app.errors import DiskFull, Problem, Unavailable
+from app.errors import DiskFull, Outage, Problem, Unavailable
 
 # Polars and SQLite pass on the system's words for these, but not its error number.
 _FULL = (*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)), "disk is full")
@@ -20,12 +20,9 @@ def as_problem(error: BaseException) -> Problem | None:
     if isinstance(error, Problem):
         return error
     if any(words in str(error) for words in _FULL):
-        return DiskFull(
-            "The server's disk is full, so nothing was stored; what was there is unharmed. "
-            "Delete datasets or versions, or give the data folder more space."
-        )
+        return DiskFull()
     if isinstance(error, _OUT_OF_REACH):
-        return Unavailable("The catalogue cannot be reached or written. Try again shortly.")
+        return Outage("The catalogue cannot be reached or written. Try again shortly.")
     if isinstance(error, OSError):
         cause = error.strerror or type(error).__name__
         return Unavailable(f"The server's storage failed ({cause}). Try again shortly.")

@@ -40,6 +40,7 @@ class Storage:
     @contextmanager
     def reserved(self) -> Iterator[str]:
         """A key to write to. Its file is swept unless `holds.publish` takes it in this block."""
+        self.catalogue.headroom.require()
         with self.catalogue.write() as db:
             key = holds.reserve(db, self.presence.enter(db))
         try:

@@ -1,13 +1,11 @@
 import asyncio
 from collections.abc import AsyncIterable, Iterator
-from contextlib import ExitStack
 from pathlib import Path
 
 import sqlalchemy as sa
 from pydantic import BaseModel
 
-from app.errors import Conflict, Fault
-from app.fitting.service import Fitting, breakage
+from app.fitting.service import Fitting, refuse_breakage
 from app.fitting.task import Fitted
 from app.jobs.kinds import Commit, Finished, NewJob, Work
 from app.jobs.schemas import Job
@@ -15,12 +13,11 @@ from app.jobs.service import Jobs
 from app.registry import store
 from app.registry.fitted import FittedModel, Version
 from app.registry.serving import Serving
-from app.settings import Settings
 from app.storage.files import StoredFile
+from app.storage.intake import Intake
 from app.storage.storage import Storage
 from app.transfer import archive
 from app.transfer.vetting import Export, admit
-from app.workers.quota import Quota
 
 KIND = "import"
 
@@ -50,13 +47,13 @@ class Transfer:
     run = staticmethod(run_import)
 
     def __init__(
-        self, settings: Settings, storage: Storage, serving: Serving, jobs: Jobs, fitting: Fitting
+        self, storage: Storage, intake: Intake, serving: Serving, jobs: Jobs, fitting: Fitting
     ) -> None:
         self._storage = storage
         self._serving = serving
         self._jobs = jobs
         self._fitting = fitting
-        self._uploads = Quota(settings.max_uploads, "imports at once")
+        self._intake = intake
 
     async def export(self, name: str, number: int | None) -> Exported:
         def write(version: Version, model: FittedModel) -> Exported:
@@ -70,16 +67,8 @@ class Transfer:
         return await self._serving.use(name, number, act)
 
     async def receive(self, name: str, content: AsyncIterable[bytes], promote: bool | None) -> Job:
-        with self._uploads:
-            stack = ExitStack()
-            try:
-                path = stack.enter_context(self._storage.scratch()) / "export"
-                with path.open("wb") as file:
-                    async for chunk in content:
-                        await asyncio.to_thread(file.write, chunk)
-                return await asyncio.to_thread(self._submit, name, path, promote)
-            finally:
-                await asyncio.to_thread(stack.close)
+        async with self._intake.receive(content) as (path, _):
+            return await asyncio.to_thread(self._submit, name, path, promote)
 
     def _submit(self, name: str, path: Path, promote: bool | None) -> Job:
         with path.open("rb") as file:
@@ -100,10 +89,8 @@ class Transfer:
         add_version, about = self._fitting.prepare(work, outcome), outcome.description
 
         def commit(db: sa.Connection) -> Finished:
-            why = breakage(db, str(work.model), about.features, about.classes)
-            if why and work.payload["promote"] is None:
-                message = f"{why} Set `promote` to true to go live anyway, or to false to store it."
-                raise Conflict(message, Fault(field="promote", message=why))
+            if work.payload["promote"] is None:
+                refuse_breakage(db, str(work.model), about.features, about.classes)
             return add_version(db)
 
         return commit

@@ -7,8 +7,8 @@ import orjson
 from pydantic import ValidationError
 
 from app.errors import Invalid
-from app.evaluation.pools import pool_of
-from app.fitting.description import with_labels
+from app.evaluation.pools import members_of
+from app.fitting.description import facts_of
 from app.fitting.schemas import FitRequest
 from app.registry.fitted import MODEL_FORMAT, FittedModel
 from app.registry.schemas import Description, ModelDescription
@@ -73,24 +73,13 @@ def _check_numbers(model: FittedModel) -> None:
 
 def _checked_description(recorded: dict[str, Any], model: FittedModel) -> Description:
     """Whatever the model can say of itself is taken from it, and the file must not contradict."""
-    target, encoder = model.target, model.encoder
     request = FitRequest.model_validate(recorded.get("request"))
-    facts = {
-        "classes": target.classes,
-        "ordered": target.ordered,
-        "features": encoder.features,
-        "feature_types": dict(zip(encoder.features, encoder.types, strict=True)),
-        "outputs": list(model.outputs),
-        **request.method.describe(),
-        **with_labels(model.predictor.describe(), target.classes),
-    }
-    if "coefficients" in facts:
-        facts["encoded_features"] = encoder.encoded_features
+    target, facts = model.target, facts_of(model, request.method)
     own = {name: recorded[name] for name in Description.model_fields if name in recorded}
     description = Description(**own | facts | {"request": request.model_dump(mode="json")})
     description.model_dump_json()  # raises on an array
     n, held_out = len(target.classes), description.held_out
-    pool = pool_of(model.predictor)
+    pool = members_of(model.predictor)
     decision = request.decision.costs if isinstance(request.decision, Costs) else request.decision
     # By their spelling, since True == 1 in Python but not in JSON.
     agreed = {name: _spelled(recorded.get(name, x)) == _spelled(x) for name, x in facts.items()}

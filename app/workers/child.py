@@ -56,7 +56,7 @@ def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[
         problem = as_problem(error)
         if problem is None:
             logging.getLogger("ordsel").exception("A worker's task failed")
-        return "problem", problem or Problem("Ordsel failed. The server's log shows where.")
+        return "problem", problem or Problem()
 
 
 def _set_priority(priority: str) -> None:

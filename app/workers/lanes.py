@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 # Parsing more than this would hold the GIL, and so every other request, for over 3 ms.
 THREAD_BYTES = 1 << 20
+# Kernels that run longer than this hold every core.
+THREAD_SECONDS = 0.25
 
 
 class Lanes:
@@ -23,6 +25,7 @@ class Lanes:
     def __init__(self, settings: Settings, warm_up: Callable[[], object]) -> None:
         self.helpers = WorkerPool(warm_up, settings.worker_priority)
         self._threads = ThreadPoolExecutor(2 * joblib.cpu_count(), "task")
+        self._loaders = ThreadPoolExecutor(2, "load")
         self._callers = ThreadPoolExecutor(settings.helpers, "helper")
         self._light = Quota(settings.max_queued_tasks, "small tasks")
         self._heavy = Quota(settings.max_queued_tasks, "large tasks")
@@ -30,6 +33,10 @@ class Lanes:
     async def in_thread(self, function: Callable[..., T], *arguments: Any) -> T:
         with self._light:
             return await asyncio.wrap_future(self._threads.submit(function, *arguments))
+
+    async def in_loader(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Apart, so that a slow load holds up no other model, and a full queue no load."""
+        return await asyncio.wrap_future(self._loaders.submit(function, *arguments))
 
     async def in_helper(self, function: Callable[..., T], *arguments: Any) -> T:
         def call() -> T:
@@ -41,5 +48,5 @@ class Lanes:
 
     def close(self) -> None:
         self.helpers.close()
-        self._threads.shutdown(cancel_futures=True)
-        self._callers.shutdown(cancel_futures=True)
+        for threads in (self._threads, self._loaders, self._callers):
+            threads.shutdown(cancel_futures=True)

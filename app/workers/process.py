@@ -23,10 +23,6 @@ _MAIN = "import sys; from app.workers.child import main; main(*sys.argv[1:])"
 _NO_SECRETS = {"ORDSEL_API_KEY": "", "ORDSEL_DATABASE_URL": ""}
 
 
-class WorkerDied(Unavailable):
-    pass
-
-
 class Worker:
     """Started with `subprocess`, as `multiprocessing` would run the parent's script again."""
 
@@ -55,7 +51,7 @@ class Worker:
             self._receive()
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
-        """Run a module-level function there. Raises its `Problem`, or `WorkerDied`."""
+        """Run a module-level function there. Raises its `Problem`, or `Unavailable` if it dies."""
         self.wait_until_warm()
         self.progress = 0.0
         self._send(function, *arguments)
@@ -102,7 +98,7 @@ class Worker:
                 self.kill()
                 code = self._process.returncode
                 how = signal.strsignal(-code) if code < 0 else f"exit code {code}"
-                raise WorkerDied(
+                raise Unavailable(
                     f"The worker process died ({how}), perhaps for lack of memory."
                 ) from None
             if kind == "result":

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from models.arrays import Cube, Indices, Matrix, Vector
+from models.arrays import Cube, Indices, Matrix, Vector, slices
 from models.frozen.block import Block, Shape
 from models.kernels.affine import affine
 from models.kernels.dense import duel_scores, squared_distances
@@ -49,11 +49,9 @@ class Expansion(Block):
 
     def __call__(self, X: Matrix) -> Cube:
         out = np.empty((len(X), 1, self.shape.width))
-        step = max(TILE // max(len(self.duals), 1), 1)
-        for start in range(0, len(X), step):
-            similarity = self._similarity(X[start : start + step])
-            scores = duel_scores(similarity, self.duals, self.starts, self.bias)
-            out[start : start + step, 0] = scores[:, : self.shape.width]
+        for rows in slices(len(X), TILE // max(len(self.duals), 1)):
+            scores = duel_scores(self._similarity(X[rows]), self.duals, self.starts, self.bias)
+            out[rows, 0] = scores[:, : self.shape.width]
         return out
 
     def _similarity(self, X: Matrix) -> Matrix:
@@ -67,9 +65,8 @@ class Expansion(Block):
         products = self.gamma * products + self.coef0
         if self.kernel == "sigmoid":
             return np.tanh(products)
-        return (
-            np.clip(products, -(limit := 1e100 ** (1 / max(self.degree, 1))), limit) ** self.degree
-        )
+        limit = 1e100 ** (1 / max(self.degree, 1))
+        return np.asarray(products.clip(-limit, limit) ** self.degree)
 
 
 def from_svm(model: Any) -> Expansion | None:

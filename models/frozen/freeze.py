@@ -15,8 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from models.arrays import Matrix
-from models.calibrated import Calibrated
+from models.arrays import Matrix, sample_of
 from models.frozen import layers, trees
 from models.frozen.block import Average, Block, Chain
 from models.frozen.expansion import from_svm
@@ -24,6 +23,7 @@ from models.frozen.gaussians import from_naive_bayes
 from models.frozen.layers import Layer
 from models.frozen.opaque import Opaque, ask, named
 from models.frozen.voters import Voters, from_knn
+from models.learners.calibrated import Calibrated
 
 TOLERANCE = 1e-6
 SAMPLE_ROWS = 32
@@ -36,7 +36,7 @@ def freeze(learner: Any, X: Matrix) -> Block:
     """
     block = _form(learner)
     if block is not None and block.shape.features == X.shape[1]:
-        sample = np.array(X[:: -(-len(X) // SAMPLE_ROWS)], np.float64, order="C")
+        sample = np.array(sample_of(X, SAMPLE_ROWS), np.float64, order="C")
         if _matches(block, learner, sample):
             return block
         warnings.warn(f"{learner!r} differs from its frozen form, so it runs slowly", stacklevel=2)

@@ -85,11 +85,7 @@ class Trees(Block):
     def reading(self, features: Indices, n_features: int) -> "Trees":
         splits = self.splits.copy()
         splits["feature"] = features[splits["feature"]]
-        return Trees(**{**_fields(self), "splits": splits, "n_features": n_features})
-
-
-def _fields(trees: Trees) -> dict[str, Any]:
-    return {name: getattr(trees, name) for name in Trees.model_fields}
+        return self.but(splits=splits, n_features=n_features)
 
 
 Table = tuple[Splits, Indices, Matrix]

@@ -8,7 +8,6 @@ from sklearn.utils.validation import has_fit_parameter
 from models.training import Outline, Refusal, Spec
 
 Strength = Annotated[float, Field(ge=1e-9, le=1e9)]
-Share = Annotated[float, Field(gt=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
 Iterations = Annotated[int, Field(ge=1, le=10_000)]
 

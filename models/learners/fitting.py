@@ -84,7 +84,3 @@ def storable(model: P) -> P:
                 + _REMEDY
             )
     return model
-
-
-def weights_of(weight: Vector | None, rows: Array) -> Vector | None:
-    return None if weight is None else weight[rows]

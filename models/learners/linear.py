@@ -5,8 +5,9 @@ from typing import Any, Literal
 from pydantic import Field
 from sklearn import discriminant_analysis, linear_model, naive_bayes
 
-from models.calibrated import Calibrated
-from models.learners.base import Iterations, Learner, Share, Strength
+from models.learners.base import Iterations, Learner, Strength
+from models.learners.calibrated import Calibrated
+from models.training import Share
 
 
 class LogisticRegression(Learner):

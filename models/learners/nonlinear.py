@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field
 from sklearn import neighbors, neural_network, svm
 
-from models.calibrated import Calibrated
-from models.learners.base import Count, Iterations, Learner, Share, Strength
-from models.training import Outline, Refusal
+from models.learners.base import Count, Iterations, Learner, Strength
+from models.learners.calibrated import Calibrated
+from models.training import Outline, Refusal, Share
 
 SVM_ROWS = 50_000
 

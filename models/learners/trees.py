@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field
 from sklearn import ensemble, tree
 
-from models.learners.base import Count, Iterations, Learner, Share
-from models.training import Outline, Refusal
+from models.learners.base import Count, Iterations, Learner
+from models.training import Outline, Refusal, Share
 
 Leaves = Annotated[int, Field(ge=2, le=10**7)]
 Depth = Annotated[int, Field(ge=1, le=1000)]

@@ -10,14 +10,14 @@ import numpy as np
 from pydantic import Field
 
 from models.arrays import Indices, Vector
-from models.blend import Blended, interleaved
+from models.folds import interleaved
 from models.frozen import Average, Block, pool_of
-from models.held_out import subset
 from models.learners.base import Count, Learner, check_size
 from models.learners.catalogue import LEARNERS, by_kind, default_pool
 from models.learners.fitting import fit_frozen, storable
 from models.methods import ordinal
 from models.methods.base import Method
+from models.ordinal.blended import Blended
 from models.ordinal.member import Whole
 from models.parallel import spread
 from models.predictor import Predictor
@@ -54,7 +54,7 @@ class Part(Spec):
 
     def fit(self, training: Training, order: Indices) -> Block:
         """Fit on the first `rows` of the rows in `order`."""
-        sample = subset(training, order[: self.rows])
+        sample = training.subset(order[: self.rows])
         if sample.weight is not None:
             # Or the weights' unit would set the strength of every penalty.
             sample = replace(sample, weight=sample.weight / sample.weight.mean())

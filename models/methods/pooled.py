@@ -1,7 +1,7 @@
-"""What methods with a pool share in a request: its members, and where the DSEL comes from."""
+"""What methods with a pool share in a request: its members and its DSEL."""
 
 from abc import abstractmethod
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, TypeAdapter
@@ -11,20 +11,13 @@ from models.learners.base import check_size
 from models.learners.catalogue import PoolEntry, default_pool
 from models.learners.fitting import storable
 from models.methods.base import Method
+from models.methods.dsel import DselFraction, DselSource, dataset_of, dsel_rows, fit_pool
 from models.predictor import Predictor
 from models.selection.dsel import Dsel
-from models.selection.pools import DSEL_ROWS, Recipe, held_apart, out_of_fold
-from models.training import Outline, Refusal, Spec, Training
+from models.selection.pools import DSEL_ROWS, Recipe
+from models.training import Outline, Refusal, Training
 
 MAX_MEMBERS = 1000
-
-
-class DselFraction(Spec):
-    fraction: float = Field(gt=0, lt=1, description="The stratified share kept from the pool.")
-
-
-class DselDataset(Spec):
-    dataset: str = Field(max_length=200, description="Another dataset with the same columns.")
 
 
 class Pooled(Method):
@@ -36,7 +29,7 @@ class Pooled(Method):
         description="Default: logistic regression, random forest, extra trees, gradient boosting "
         "and, up to 5,000 rows, an SVM.",
     )
-    dsel: Literal["out_of_fold"] | DselFraction | DselDataset | None = Field(
+    dsel: DselSource | None = Field(
         None, description="Default: out_of_fold, or half the rows if the pool has bootstrap copies."
     )
 
@@ -49,7 +42,7 @@ class Pooled(Method):
 
     @property
     def dsel_dataset(self) -> str | None:
-        return self.dsel.dataset if isinstance(self.dsel, DselDataset) else None
+        return dataset_of(self.dsel)
 
     def resolve(self, outline: Outline) -> Self:
         pool = self.pool or _ENTRIES.validate_python(
@@ -62,15 +55,10 @@ class Pooled(Method):
         if dsel is None:
             half = DselFraction(fraction=min(0.5, DSEL_ROWS / outline.rows))
             dsel = half if copies else "out_of_fold"
-        if isinstance(dsel, DselFraction):
-            dsel_rows = int(dsel.fraction * outline.rows)
-        elif isinstance(dsel, DselDataset):
-            dsel_rows = outline.rows if outline.dsel_rows is None else outline.dsel_rows
-        else:
-            dsel_rows = min(outline.rows, DSEL_ROWS)
-        self.check_dsel(dsel_rows)
+        rows = dsel_rows(dsel, outline)
+        self.check_dsel(rows)
         pool = [entry.resolve(outline) for entry in pool]
-        opinions = 8 * dsel_rows * members * len(outline.class_counts)
+        opinions = 8 * rows * members * len(outline.class_counts)
         check_size(opinions + sum(entry.count * entry.size(outline) for entry in pool))
         return self.model_copy(update={"pool": pool, "dsel": dsel})
 
@@ -83,11 +71,7 @@ class Pooled(Method):
         ]
 
     def fit(self, training: Training) -> Predictor:
-        members = self.members(training.seed)
-        if self.dsel == "out_of_fold":
-            pool, dsel = out_of_fold(members, training)
-        else:
-            pool, dsel = held_apart(members, training, getattr(self.dsel, "fraction", None))
+        pool, dsel = fit_pool(self.dsel, self.members(training.seed), training)
         return storable(self.assemble(pool, dsel, training.seed))
 
     def describe(self) -> dict[str, object]:

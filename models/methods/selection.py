@@ -9,7 +9,8 @@ from models.frozen import Block
 from models.learners.base import check_size
 from models.learners.catalogue import AnyLearner
 from models.methods.base import Method
-from models.methods.pooled import DselFraction, Pooled
+from models.methods.dsel import dsel_rows
+from models.methods.pooled import Pooled
 from models.predictor import Predictor
 from models.selection.a_posteriori import APosteriori
 from models.selection.a_priori import APriori
@@ -30,7 +31,6 @@ from models.selection.meta_des import METADES
 from models.selection.minimum_difference import MinimumDifference
 from models.selection.mla import MLA
 from models.selection.ola import OLA
-from models.selection.pools import DSEL_ROWS
 from models.selection.rank import Rank
 from models.selection.rrc import RRC
 from models.selection.single_best import SingleBest
@@ -67,9 +67,7 @@ class WithMetaClassifier(Estimated):
         resolved = super().resolve(outline)
         if self.meta_classifier is None:
             return resolved
-        rows = outline.dsel_rows or min(outline.rows, DSEL_ROWS)
-        if isinstance(resolved.dsel, DselFraction):
-            rows = int(resolved.dsel.fraction * outline.rows)
+        rows = dsel_rows(resolved.dsel, outline)
         counts = tuple(-(-count * rows // outline.rows) for count in outline.class_counts)
         members = sum(entry.count for entry in resolved.pool)
         meta = super().build(0).meta_outline(Outline(counts, outline.n_features), members)

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 
 from models.arrays import Array, Indices, Vector
-from models.learners.fitting import weights_of
 from models.ordinal.decomposition import Decomposition
 from models.ordinal.rules import Cuts, PathCuts
+from models.training import weights_of
 
 
 class Stages(PathCuts):

@@ -20,11 +20,12 @@ from sklearn.utils import _safe_indexing
 from models.arrays import Array, Indices, Matrix, Vector
 from models.folds import Split, stratified_folds
 from models.frozen.opaque import ask
-from models.learners.fitting import fit_learner, weights_of
+from models.learners.fitting import fit_learner
 from models.ordinal.decomposition import Decomposition
 from models.ordinal.qtree import MEASURES, QTree
 from models.ordinal.rules import Cuts, MonotoneCuts, PathCuts, TreeCuts, adjacent_sides
 from models.parallel import spread
+from models.training import weights_of
 
 RATING_FOLDS = 3
 

@@ -10,12 +10,13 @@ from sklearn.base import is_classifier
 from models.arrays import Indices, Matrix, Vector
 from models.folds import Split, stratified_folds
 from models.frozen import Average, Block, Chain, Layer, freeze
-from models.learners.fitting import fit_learner, weights_of
+from models.learners.fitting import fit_learner
 from models.ordinal.estimator import OneScoreClassifier, dense
 from models.ordinal.losses import Loss, likelihood
 from models.ordinal.solver import solve
 from models.ordinal.thresholds import Link, RegressorThresholds
 from models.parallel import spread
+from models.training import weights_of
 
 FOLDS = 3
 # Keeps the noise above 0 when the out-of-fold predictions separate the classes.

@@ -10,21 +10,12 @@ from pydantic import Field
 from models.arrays import Matrix, Vector
 from models.frozen import Block
 from models.kernels import kernel
+from models.kernels.affine import affine
 from models.ordinal.predictor import OrdinalPredictor
 
 Link = Literal["logit", "probit"]
 
-
-@kernel
-def _dot(X: Matrix, coefficients: Vector) -> Vector:
-    """X @ coefficients in a fixed order. `affine` is built for many outputs, and slow for one."""
-    out = np.empty(len(X))
-    for row in range(len(X)):
-        total = 0.0
-        for i in range(len(coefficients)):
-            total += X[row, i] * coefficients[i]
-        out[row] = total
-    return out
+_NO_BIAS = np.zeros(1)
 
 
 @kernel
@@ -86,7 +77,7 @@ class LinearThresholds(Thresholds):
         return self.n_features * 5e-10 + self.n_classes * (2e-8 if self.link == "probit" else 2e-9)
 
     def scores(self, X: Matrix) -> Matrix:
-        return self.steps(_dot(X, self.coefficients))
+        return self.steps(affine(X, self.coefficients.reshape(-1, 1), _NO_BIAS).ravel())
 
     def steps(self, latent: Vector) -> Matrix:
         return _steps(latent, self.thresholds, self.link == "probit")

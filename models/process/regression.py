@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri
 from scipy.optimize import minimize
 
-from models.arrays import Cube, Matrix, Vector
+from models.arrays import Cube, Matrix, Vector, slices
 from models.frozen.block import Block, Shape
 from models.frozen.expansion import TILE
 from models.kernels.affine import affine
@@ -58,12 +58,10 @@ class Process(Block):
 
     def __call__(self, X: Matrix) -> Cube:
         out = np.empty((len(X), 1, self.shape.width))
-        step = max(TILE // max(len(self.duals), 1), 1)
-        for start in range(0, len(X), step):
-            rows = (X[start : start + step] - self.centre) / self.lengths
-            squares = squared_distances(rows, self.points)
+        for rows in slices(len(X), TILE // max(len(self.duals), 1)):
+            squares = squared_distances((X[rows] - self.centre) / self.lengths, self.points)
             covariance = np.add(*_terms(squares, self.smooth, self.rough, self.decay))
-            out[start : start + step, 0] = affine(covariance, self.duals, np.zeros(out.shape[2]))
+            out[rows, 0] = affine(covariance, self.duals, np.zeros(out.shape[2]))
         return out
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from models.arrays import Indices, Matrix, Vector
 from models.decision import Decision, decide
-from models.learners.fitting import weights_of
 from models.metrics import HIGHER_IS_BETTER, Metric, score
 from models.search.weights import error_products, least_error
+from models.training import weights_of
 
 RESAMPLES = 30
 # Among dozens of rivals one leads by luck, so a lead must be this many standard errors.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.arrays import Indices, Matrix
-from models.blend import interleaved
+from models.folds import interleaved
 from models.frozen import Block
-from models.held_out import FOLDS, HELD_OUT_ROWS, outline_of
+from models.held_out import FOLDS, HELD_OUT_ROWS
 from models.methods.blend import Blending, Part
 from models.training import Outline, Training
 
@@ -37,7 +37,7 @@ class Layout:
             edges = [rows * fold // folds for fold in range(folds + 1)]
         else:
             edges = [rows - min(rows // FOLDS, HELD_OUT_ROWS, int(1000 * budget)), rows]
-        return cls(training, outline_of(training, ordered), blending, order, edges)
+        return cls(training, training.outline(ordered), blending, order, edges)
 
     @property
     def folds(self) -> int:

@@ -9,7 +9,6 @@ import numpy as np
 from models.arrays import Matrix, Vector
 from models.decision import Decision
 from models.held_out import FOLDS, HeldOut
-from models.learners.fitting import weights_of
 from models.methods.base import Method
 from models.methods.blend import Blend, Blending, OrdinalBlend
 from models.metrics import HIGHER_IS_BETTER, Metric
@@ -22,7 +21,7 @@ from models.search.dynamic import rivals
 from models.search.layout import Layout
 from models.search.summary import Entry, Recipe, Summary
 from models.search.trials import Trial, try_all
-from models.training import Training
+from models.training import Training, weights_of
 
 # The rest is for choosing.
 TRIAL_SHARE = 0.92

@@ -21,7 +21,7 @@ from models.ordinal.order import positions_in
 from models.selection.dsel import Dsel
 from models.selection.given import freeze_pool, is_fitted, members_of
 from models.selection.pools import Recipe, opinions, out_of_fold
-from models.training import Outline, Training
+from models.training import Training
 from models.validation import as_matrix, query_matrix
 
 
@@ -90,7 +90,7 @@ class PoolEstimator(ClassifierMixin, BaseEstimator):
     def _recipes(self, training: Training) -> list[Recipe]:
         if self.pool_classifiers is not None:
             return [Recipe(member) for member in members_of(self.pool_classifiers)]
-        outline = Outline(tuple(np.bincount(training.y).tolist()), training.X.shape[1])
+        outline = training.outline()
         learners = (spec.resolve(outline).build(training.seed) for spec in default_pool(outline))
         return [Recipe(make_pipeline(StandardScaler(), learner)) for learner in learners]
 

@@ -10,12 +10,7 @@ from pydantic import Field
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 
-from models.arrays import (
-    Array,
-    Indices,
-    Mask,
-    Matrix,
-)
+from models.arrays import Array, Indices, Mask, Matrix
 from models.neighbours import Points
 from models.parallel import spread
 from models.plain import Plain
@@ -28,10 +23,7 @@ from models.selection.diversity import (
     diversities,
 )
 from models.selection.dsel import Dsel
-from models.selection.estimator import (
-    DynamicSelection,
-    Seeded,
-)
+from models.selection.estimator import DynamicSelection, Seeded
 from models.selection.query import Query
 from models.selection.rules import Rule
 from models.selection.scores import Scoring, scores

@@ -5,14 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr
 
-from models.arrays import (
-    Indices,
-    Matrix,
-    Vector,
-)
-from models.selection.estimator import (
-    Formula,
-)
+from models.arrays import Indices, Matrix, Vector
+from models.selection.estimator import Formula
 from models.selection.potential import PotentialSelection
 
 

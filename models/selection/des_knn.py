@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass
 
-from models.arrays import (
-    Mask,
-    Matrix,
-)
+from models.arrays import Mask, Matrix
 from models.selection.diversity import (
     AccurateShare,
     Diverse,
@@ -16,10 +13,7 @@ from models.selection.diversity import (
     diversities,
 )
 from models.selection.dsel import Dsel
-from models.selection.estimator import (
-    DynamicSelection,
-    Seeded,
-)
+from models.selection.estimator import DynamicSelection, Seeded
 from models.selection.ola import Accuracy
 from models.selection.query import Query
 from models.selection.rules import Rule

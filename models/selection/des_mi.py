@@ -6,23 +6,15 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from models.arrays import (
-    IndexMatrix,
-    Indices,
-    Matrix,
-)
+from models.arrays import IndexMatrix, Indices, Matrix
 from models.kernels import kernel
 from models.kernels.selection import weighted_accuracy
 from models.selection.dsel import Dsel
-from models.selection.estimator import (
-    DynamicSelection,
-    Formula,
-    Seeded,
-    Share,
-)
+from models.selection.estimator import DynamicSelection, Formula, Seeded
 from models.selection.query import Query
 from models.selection.rules import Rule, Top
 from models.selection.selector import Measure
+from models.training import Share
 
 
 @kernel

@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from models.arrays import IndexMatrix, Mask, Matrix
+from models.kernels.diversity import pairwise_diversity
 from models.kernels.selection import highest
-from models.selection.bits import pairwise_diversity
 from models.selection.dsel import Dsel
-from models.selection.estimator import Share
 from models.selection.query import Query
 from models.selection.rules import Top
+from models.training import Share
 
 Diversity = Literal["DF", "Q", "ratio"]
 DiversityMetric = Annotated[

@@ -18,7 +18,6 @@ from models.selection.selector import Measure, Mode, Selector, Voting
 from models.training import Refusal
 from models.validation import as_matrix, check_fitted, query_matrix
 
-Share = Annotated[float, Field(gt=0, le=1)]
 SelectionMode = Annotated[
     Mode,
     Field(
@@ -157,7 +156,7 @@ class BestMember(DynamicSelection):
         Under "diff" it draws among those within the threshold; only `predict` lets the pool vote.
         """
         check_fitted(self)
-        rule = self.model_.rule.model_copy(update={"diff_fallback": "random"})
+        rule = self.model_.rule.but(diff_fallback="random")
         selected = _selected(rule, competences)
         return selected if self.selection_method == "all" else selected.argmax(axis=1)
 

@@ -4,11 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.arrays import (
-    Indices,
-    Matrix,
-    Vector,
-)
+from models.arrays import Indices, Matrix, Vector
 from models.selection.potential import PotentialSelection, support
 
 

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.utils.multiclass import unique_labels
 
-from models.arrays import Array, Matrix
+from models.arrays import Array, Matrix, sample_of
 from models.frozen import Block, freeze, pool_of
+from models.frozen.freeze import SAMPLE_ROWS
 
 
 def members_of(pool: Any) -> list[Any]:
@@ -33,7 +34,7 @@ def freeze_pool(pool: Any, X: Matrix, y: Array) -> tuple[Block, Array]:
     expected = getattr(pool if hasattr(pool, "estimators_") else members[0], "n_features_in_", None)
     if expected not in (None, X.shape[1]):
         raise ValueError(f"X has {X.shape[1]} features, but the pool was fitted on {expected}")
-    sample = X[:: -(-len(X) // 32)]
+    sample = sample_of(X, SAMPLE_ROWS)
     blocks = []
     for member, own, features in zip(members, labels, subspaces, strict=True):
         if features is None or np.array_equal(features, np.arange(X.shape[1])):

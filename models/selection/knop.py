@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from models.arrays import (
-    Matrix,
-)
+from models.arrays import Matrix
 from models.kernels.selection import hits
 from models.selection.dsel import Dsel
 from models.selection.knora_u import KNORAU

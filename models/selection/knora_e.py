@@ -3,10 +3,7 @@
 from dataclasses import dataclass
 
 from models.selection.dsel import Dsel
-from models.selection.estimator import (
-    DynamicSelection,
-    Seeded,
-)
+from models.selection.estimator import DynamicSelection, Seeded
 from models.selection.rank import Streak
 from models.selection.rules import MostCompetent, Rule
 from models.selection.selector import Measure

@@ -4,19 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.arrays import (
-    IndexMatrix,
-    Indices,
-    LabelMatrix,
-    Matrix,
-)
+from models.arrays import IndexMatrix, Indices, LabelMatrix, Matrix
 from models.kernels import kernel
 from models.selection.dsel import Dsel
-from models.selection.estimator import (
-    BestMember,
-    Formula,
-    Seeded,
-)
+from models.selection.estimator import BestMember, Formula, Seeded
 from models.selection.query import Query
 from models.selection.selector import Measure
 

@@ -6,19 +6,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from models.arrays import (
-    IndexMatrix,
-    LabelMatrix,
-    Matrix,
-)
+from models.arrays import IndexMatrix, LabelMatrix, Matrix
 from models.kernels import kernel
 from models.kernels.selection import weighted_accuracy
 from models.selection.dsel import Dsel
-from models.selection.estimator import (
-    BestMember,
-    Seeded,
-    SelectionMethod,
-)
+from models.selection.estimator import BestMember, Seeded, SelectionMethod
 from models.selection.query import Query
 from models.selection.selector import Measure
 

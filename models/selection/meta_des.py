@@ -8,30 +8,20 @@ import numpy as np
 from pydantic import Field
 from sklearn.naive_bayes import MultinomialNB
 
-from models.arrays import (
-    IndexMatrix,
-    Indices,
-    Matrix,
-)
+from models.arrays import IndexMatrix, Indices, Matrix, slices
 from models.frozen import Block, Layer, freeze
 from models.frozen.voters import class_shares
 from models.learners.fitting import fit_learner
 from models.parallel import spread
 from models.selection.dsel import Dsel
-from models.selection.estimator import (
-    DynamicSelection,
-    Seeded,
-    Share,
-    check_region,
-)
+from models.selection.estimator import DynamicSelection, Seeded, check_region
 from models.selection.meta_features import meta_features
 from models.selection.profiles import search_cost
 from models.selection.query import Query
 from models.selection.rules import Above, Rule
 from models.selection.search import Search, Space
 from models.selection.selector import Measure
-from models.selection.slices import slices
-from models.training import Outline
+from models.training import Outline, Share
 
 # The meta-training set is an evenly spaced sample of at most this many rows and numbers.
 TRAINING_ROWS = 10_000

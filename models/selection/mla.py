@@ -3,10 +3,7 @@
 from dataclasses import dataclass
 
 from models.selection.dsel import Dsel
-from models.selection.estimator import (
-    BestMember,
-    Seeded,
-)
+from models.selection.estimator import BestMember, Seeded
 from models.selection.lca import ClassAccuracy
 from models.selection.selector import Measure
 

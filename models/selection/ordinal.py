@@ -8,7 +8,6 @@ import numpy as np
 from models.arrays import IndexMatrix, Indices, Matrix, Vector
 from models.frozen import Block
 from models.kernels import kernel
-from models.learners.fitting import weights_of
 from models.ordinal.member import Whole
 from models.ordinal.predictor import cumulative
 from models.predictor import Answer, Predictor
@@ -124,5 +123,4 @@ class OrdinalMember:
         for missed in np.setdiff1d(counts.nonzero()[0], training.y[rows]):
             weighs = (training.y == missed) * (1 if training.weight is None else training.weight)
             rows = np.append(rows, weighs.argmax())
-        X, y, weight = training.X[rows], training.y[rows], weights_of(training.weight, rows)
-        return Whole(predictor=self.fit(replace(training, X=X, y=y, weight=weight, dsel=None)))
+        return Whole(predictor=self.fit(replace(training.subset(rows), dsel=None)))

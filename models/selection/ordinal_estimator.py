@@ -20,7 +20,7 @@ from models.selection.ordinal import DEFAULT_SHARE, OrdinalMember, OrdinalSelect
 from models.selection.pools import Member, Recipe, opinions, out_of_fold
 from models.selection.search import Metric
 from models.selection.selector import Mode
-from models.training import Outline, Training
+from models.training import Training
 from models.validation import query_matrix
 
 
@@ -83,7 +83,7 @@ class OrdinalSelection(OrdinalClassifier):
 
     def _members(self, training: Training) -> list[Member]:
         if self.pool_classifiers is None:
-            outline = Outline(tuple(np.bincount(training.y).tolist()), training.X.shape[1])
+            outline = training.outline()
             specs = (spec.resolve(outline) for spec in default_members(outline))
             return [partial(_scaled, OrdinalMember(spec.fit)) for spec in specs]
         if not self.pool_classifiers:

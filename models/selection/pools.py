@@ -10,11 +10,11 @@ import numpy as np
 from models.arrays import Cube, Indices, Matrix, Vector
 from models.folds import stratified_folds, stratified_share
 from models.frozen import Block, pool_of
-from models.learners.fitting import fit_frozen, weights_of
+from models.learners.fitting import fit_frozen
 from models.parallel import spread
 from models.predictor import in_chunks
 from models.selection.dsel import Dsel
-from models.training import Training
+from models.training import Training, weights_of
 
 FOLDS = 3
 # The search takes longer with each row, long after competences have stopped improving.
@@ -54,7 +54,7 @@ def opinions(pool: Block, X: Matrix) -> Cube:
 
 def out_of_fold(members: Sequence[Member], training: Training) -> tuple[Block, Dsel]:
     """Cross-validate each member for the DSEL, then refit it on all rows."""
-    rows = _weighty(training)
+    rows = training.weighty_rows()
     y = training.y[rows]
     if len(rows) > FOLDS * DSEL_ROWS:
         folds = [stratified_share(y, DSEL_ROWS / len(rows), training.seed)]
@@ -79,7 +79,7 @@ def held_apart(
     members: Sequence[Member], training: Training, fraction: float | None
 ) -> tuple[Block, Dsel]:
     """Keep a stratified fraction of the rows as the DSEL, or with none use `training.dsel`."""
-    rows = _weighty(training)
+    rows = training.weighty_rows()
     if fraction is not None:
         rest, taken = stratified_share(training.y[rows], fraction, training.seed)
         (X, y), rows, dsel = (training.X, training.y), rows[rest], rows[taken]
@@ -90,10 +90,6 @@ def held_apart(
     pool = pool_of(spread([partial(member, training, rows) for member in members]))
     dsel = dsel[_shuffled(len(dsel), training.seed)]
     return pool, Dsel.of(X[dsel], y[dsel], dsel, opinions(pool, X[dsel]))
-
-
-def _weighty(training: Training) -> Indices:
-    return np.arange(len(training.y)) if training.weight is None else training.weight.nonzero()[0]
 
 
 def _shuffled(count: int, seed: int) -> Indices:

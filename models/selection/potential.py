@@ -10,26 +10,15 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from models.arrays import (
-    Array,
-    IndexMatrix,
-    Indices,
-    Layout,
-    Matrix,
-    Vector,
-)
+from models.arrays import Array, IndexMatrix, Indices, Layout, Matrix, Vector, slices
 from models.kernels import kernel
 from models.kernels.dense import squared_distances
 from models.selection.dsel import Dsel
-from models.selection.estimator import (
-    DynamicSelection,
-    Seeded,
-)
+from models.selection.estimator import DynamicSelection, Seeded
 from models.selection.query import Query
 from models.selection.rules import Above, Rule
 from models.selection.search import FAR, Space
 from models.selection.selector import Measure
-from models.selection.slices import slices
 
 Sources = Annotated[Array, Layout(np.float32, 2)]
 Reach = Annotated[int | None, Field(ge=1, description="The nearest rows that count. Default: all.")]

@@ -3,28 +3,38 @@
 The distance is Euclidean, over all members' probabilities.
 """
 
+from typing import Self
+
 import numpy as np
 
-from models.arrays import CodeMatrix, Cube, IndexMatrix, Matrix
+from models.arrays import CodeMatrix, Cube, IndexMatrix, Indices, Matrix
 from models.neighbours import Points
 from models.plain import Plain
-from models.selection.bits import Bits, nearest_answers, pack_answers
 from models.selection.dsel import Dsel
 
-# Up to this share of uncertain answers, counting bits beats a search among points.
-FEW = 0.05
 
+class Profiles(Plain):
+    points: Points
+    positions: Indices
 
-def profile_index(codes: CodeMatrix, profiles: Matrix) -> "Certain | Graded":
-    classes = profiles.shape[1]
-    if (codes >= classes).mean() <= FEW:
-        return Certain(codes=codes, profiles=profiles, bits=pack_answers(codes, classes))
-    return Graded(points=Points(points=flattened(profiles[codes])))
+    @classmethod
+    def of(cls, codes: CodeMatrix, profiles: Matrix, k: int) -> Self:
+        """Trees agree on thousands of rows, of which only the first `k` can ever be found."""
+        whole_rows = codes.view((np.void, codes.strides[0])).ravel()
+        _, kinds, counts = np.unique(whole_rows, return_inverse=True, return_counts=True)
+        copy = np.arange(len(kinds)) - (counts.cumsum() - counts).repeat(counts)
+        kept = np.sort(kinds.argsort(kind="stable")[copy < k])
+        return cls(points=Points(points=flattened(profiles[codes[kept]])), positions=kept)
+
+    def nearest(self, probabilities: Cube, k: int) -> tuple[IndexMatrix, Matrix]:
+        # A member may overflow to NaN on an absurd row, which the search must not meet.
+        found, distances = self.points.nearest(np.fmax(flattened(probabilities), 0), k)
+        return self.positions[found], distances * (np.sqrt(2) if probabilities.shape[2] == 2 else 1)
 
 
 def search_cost(dsel: Dsel) -> float:
     """Rough seconds per row."""
-    return len(dsel) * 3e-9 + dsel.profiles.size * 3e-11
+    return dsel.codes.size * dsel.n_classes * 3e-11
 
 
 def flattened(probabilities: Cube) -> Matrix:
@@ -32,23 +42,3 @@ def flattened(probabilities: Cube) -> Matrix:
     rows, members, classes = probabilities.shape
     kept = probabilities[:, :, :1] if classes == 2 else probabilities
     return np.ascontiguousarray(kept.reshape(rows, members * kept.shape[2]))
-
-
-class Graded(Plain):
-    points: Points
-
-    def nearest(self, probabilities: Cube, k: int) -> tuple[IndexMatrix, Matrix]:
-        # A member may overflow to NaN on an absurd row, which the search must not meet.
-        found, distances = self.points.nearest(np.fmax(flattened(probabilities), 0), k)
-        return found, distances * (np.sqrt(2) if probabilities.shape[2] == 2 else 1)
-
-
-class Certain(Plain):
-    """For pools like full-grown trees, whose profiles are long, mostly 0 or 1, and often tied."""
-
-    codes: CodeMatrix
-    profiles: Matrix
-    bits: Bits
-
-    def nearest(self, probabilities: Cube, k: int) -> tuple[IndexMatrix, Matrix]:
-        return nearest_answers(probabilities, k, self.codes, self.profiles, self.bits)

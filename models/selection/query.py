@@ -7,19 +7,17 @@ from models.frozen import Block
 from models.kernels.selection import most_probable
 from models.selection.dsel import Dsel
 from models.selection.lazy import lazy
-from models.selection.search import Search, Space
-
-__all__ = ["Query", "lazy"]
+from models.selection.search import Search
 
 
 class Query:
     """A caller that already knows one of the lazy values may assign it."""
 
     def __init__(
-        self, X: Matrix, pool: Block, dsel: Dsel, k: int, safe_k: int, search: Search | None = None
+        self, X: Matrix, pool: Block, dsel: Dsel, k: int, safe_k: int, search: Search
     ) -> None:
         self.X, self.pool, self.dsel, self.k, self.safe_k = X, pool, dsel, k, safe_k
-        self.search = search or Search(dsel, Space())
+        self.search = search
 
     @lazy
     def probabilities(self) -> Cube:

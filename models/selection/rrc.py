@@ -5,11 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc
 
-from models.arrays import (
-    Indices,
-    Matrix,
-    Vector,
-)
+from models.arrays import Indices, Matrix, Vector
 from models.selection.potential import PotentialSelection, support
 
 GRID = np.linspace(0, 1, 20)

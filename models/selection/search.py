@@ -12,7 +12,7 @@ from models.neighbours import Points
 from models.plain import Plain
 from models.selection.dsel import Dsel
 from models.selection.lazy import lazy
-from models.selection.profiles import profile_index
+from models.selection.profiles import Profiles
 
 Metric = Literal["euclidean", "manhattan", "cosine", "mahalanobis"]
 Found = tuple[IndexMatrix, Matrix]
@@ -105,6 +105,7 @@ class Search:
 
     def __init__(self, dsel: Dsel, space: Space) -> None:
         self.dsel, self.space, self.balanced = dsel, space, space.balanced
+        self._by_profile: dict[int, Profiles | Balanced] = {}
 
     def nearest(self, X: Matrix, k: int) -> Found:
         """The k nearest rows of any class."""
@@ -116,13 +117,15 @@ class Search:
 
     def alike(self, probabilities: Cube, k: int) -> Found:
         """The region of rows about which the pool said most nearly the same."""
-        found: Found = self._by_profile.nearest(probabilities, k)
-        return found
+        if k not in self._by_profile:
+            self._by_profile[k] = self._profiles(k)
+        return self._by_profile[k].nearest(probabilities, k)
 
     @property
     def nbytes(self) -> int:
         """The memory held beyond the DSEL's own."""
-        held = {id(part): part for part in _arrays(list(vars(self).values()))}
+        indexes = [*vars(self).values(), *self._by_profile.values()]
+        held = {id(part): part for part in _arrays(indexes)}
         shared = {id(part) for part in _arrays([self.dsel, self.space])}
         return sum(int(part.nbytes) for key, part in held.items() if key not in shared)
 
@@ -141,12 +144,11 @@ class Search:
     def _by_class(self) -> Balanced:
         return Balanced.of(self.dsel.classes, lambda rows: self._index(self.points.points[rows]))
 
-    @lazy
-    def _by_profile(self) -> Any:
+    def _profiles(self, k: int) -> Profiles | Balanced:
         codes, profiles = self.dsel.codes, self.dsel.profiles
         if not self.balanced:
-            return profile_index(codes, profiles)
-        return Balanced.of(self.dsel.classes, lambda rows: profile_index(codes[rows], profiles))
+            return Profiles.of(codes, profiles, k)
+        return Balanced.of(self.dsel.classes, lambda rows: Profiles.of(codes[rows], profiles, k))
 
     def _index(self, points: Matrix) -> Points:
         return Points(points=points, manhattan=self.space.metric == "manhattan")

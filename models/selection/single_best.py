@@ -7,9 +7,7 @@ import numpy as np
 from models.frozen import Block
 from models.selection.base import PoolEstimator
 from models.selection.dsel import Dsel
-from models.selection.estimator import (
-    Seeded,
-)
+from models.selection.estimator import Seeded
 from models.selection.scores import Scoring, scores
 from models.selection.static import Static
 

@@ -8,18 +8,13 @@ import numpy as np
 from pydantic import Field
 from sklearn.linear_model import LogisticRegression
 
-from models.arrays import (
-    Cube,
-    Matrix,
-)
+from models.arrays import Cube, Matrix
 from models.frozen import Block
 from models.learners.fitting import fit_frozen
 from models.parallel import spread
 from models.selection.base import PoolEstimator
 from models.selection.dsel import Dsel
-from models.selection.estimator import (
-    Seeded,
-)
+from models.selection.estimator import Seeded
 from models.selection.profiles import flattened
 from models.selection.scores import scores
 from models.selection.static import Static

@@ -9,15 +9,11 @@ from pydantic import Field
 from models.frozen import Block
 from models.selection.base import PoolEstimator
 from models.selection.dsel import Dsel
-from models.selection.estimator import (
-    Seeded,
-    SelectionMode,
-    Share,
-    VotingRule,
-)
+from models.selection.estimator import Seeded, SelectionMode, VotingRule
 from models.selection.rules import Top
 from models.selection.scores import Scoring, scores
 from models.selection.static import Static
+from models.training import Share
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -1,7 +1,5 @@
 """Some of a frozen pool's members, so that the others cost nothing to predict."""
 
-from typing import Any
-
 import numpy as np
 
 from models.arrays import Flags
@@ -22,11 +20,9 @@ def subset(pool: Block, kept: Flags) -> Block:
     if not isinstance(pool, Trees | Layer):
         raise ValueError(f"the members of a {type(pool).__name__} cannot be taken apart")
     outputs = kept.repeat(pool.shape.width)
-    fields: dict[str, Any] = {name: getattr(pool, name) for name in type(pool).model_fields}
-    fields |= {"members": int(kept.sum()), "bias": pool.bias[outputs]}
+    fewer = {"members": int(kept.sum()), "bias": pool.bias[outputs]}
     if isinstance(pool, Layer):
-        return Layer(**fields | {"weights": pool.weights[:, outputs]})
+        return pool.but(**fewer, weights=pool.weights[:, outputs])
     trees = outputs[pool.slots]
     slots = (outputs.cumsum() - 1)[pool.slots[trees]]
-    changed = {"roots": pool.roots[trees], "slots": slots, "divisor": pool.divisor[outputs]}
-    return Trees(**fields | changed)
+    return pool.but(**fewer, roots=pool.roots[trees], slots=slots, divisor=pool.divisor[outputs])

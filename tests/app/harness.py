@@ -15,6 +15,7 @@ import uvicorn
 from prometheus_client.parser import text_string_to_metric_families
 
 from app import demo
+from app.http.connection import Connection
 from app.main import create_app
 from app.settings import Settings
 
@@ -115,7 +116,8 @@ def stored_files(folder):
 @contextmanager
 def in_thread(data_dir, ready=True, **settings):
     app = create_app(Settings(data_dir=data_dir, **DEFAULTS | settings))
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
+    config = uvicorn.Config(app, log_config=None, access_log=False, http=Connection, ws="none")
+    server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
@@ -138,14 +140,15 @@ def in_thread(data_dir, ready=True, **settings):
 
 
 @contextmanager
-def in_process(data_dir, **settings):
+def in_process(data_dir, command=(*COMMAND, "serve"), **settings):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     settings = DEFAULTS | {"port": port, "data_dir": data_dir} | settings
     env = os.environ | {f"ORDSEL_{name.upper()}": str(value) for name, value in settings.items()}
+    env["UVICORN_PORT"] = str(port)
     log = data_dir.with_name(f"log-{port}")
     with log.open("w") as file:
-        process = subprocess.Popen([*COMMAND, "serve"], env=env, stderr=file)
+        process = subprocess.Popen(command, env=env, stderr=file)
     try:
         with Client(port) as client:
             client.process, client.log, client.folder = process, log, data_dir

@@ -3,8 +3,9 @@ import os
 import pytest
 
 from app import demo, services
+from app.jobs import runner
 from app.jobs.kinds import NewJob
-from tests.app.harness import in_thread, ok, until
+from tests.app.harness import PATIENCE, in_thread, ok, until
 from tests.cluster.errands import Errands
 from tests.cluster.servers import HOST, free_ports
 
@@ -59,6 +60,28 @@ def test_a_fit_runs_on_dask_and_equals_the_embedded_one(api, embedded, cluster, 
     assert ok(api.predict(name, rows)) == ok(embedded.predict(name, rows))
 
 
+def test_a_batch_runs_on_dask_and_equals_the_embedded_one(api, embedded, cluster, name):
+    def scored(service):
+        ok(service.fit(name, method=METHODS["pool"]), 201)
+        before = sum(executed(cluster).values())
+        job = ok(service.post(f"/v1/models/{name}/batch", json={"dataset": demo.DATASET}), 201)
+        return service.get(job["result"]["download"]).text, sum(executed(cluster).values()) > before
+
+    (ours, on_dask), theirs = scored(api), scored(embedded)
+    assert (len(ours.splitlines()), on_dask) == (601, True)
+    assert theirs == (ours, False)
+
+
+def test_an_evaluation_runs_on_dask_and_equals_the_embedded_one(api, embedded, cluster):
+    def ranked(service):
+        job = ok(service.post(f"/v1/evaluations?wait={PATIENCE}", json=demo.EVALUATION), 201)
+        return [entry | {"fit_seconds": 0} for entry in job["result"]["leaderboard"]]
+
+    before = sum(executed(cluster).values())
+    assert ranked(api) == ranked(embedded)
+    assert sum(executed(cluster).values()) > before
+
+
 def test_killing_a_dask_worker_that_holds_the_data_loses_nothing(errands, cluster, tmp_path):
     api, id = errands({"wait": True})
     until(lambda: pids(tmp_path) == {worker.process.pid for worker in cluster.workers})
@@ -72,7 +95,7 @@ def test_killing_a_dask_worker_that_holds_the_data_loses_nothing(errands, cluste
 
 
 def test_a_job_outlives_the_scheduler(errands, cluster, tmp_path):
-    api, id = errands({"wait": True}, job_attempts=50)
+    api, id = errands({"wait": True})
     until(lambda: pids(tmp_path))
     with cluster.without(cluster.scheduler):
         for worker in cluster.workers:
@@ -110,7 +133,8 @@ def test_a_fault_in_a_task_is_traced_without_its_message(errands, cluster, capfd
     assert "secret-value" not in theirs + capfd.readouterr().err
 
 
-def test_a_scheduler_that_is_not_there_is_named(errands):
+def test_a_scheduler_that_is_not_there_is_named(errands, monkeypatch):
+    monkeypatch.setattr(runner, "MISHAPS_PER_CRASH", 1)
     api, id = errands({}, dask_scheduler=f"tcp://{HOST}:{free_ports(1)[0]}", job_attempts=1)
     assert "ORDSEL_DASK_SCHEDULER" in api.job(id, "failed")["error"]["detail"]
 

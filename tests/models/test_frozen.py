@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from models.calibrated import Calibrated
 from models.frozen import Block, Layer, Opaque, freeze, pool_of
 from models.frozen.freeze import FREEZERS
+from models.learners.calibrated import Calibrated
 from models.learners.catalogue import SINGLE_LEARNERS, default_cut_learner
 from models.training import Outline
 

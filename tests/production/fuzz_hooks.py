@@ -37,7 +37,8 @@ def before_call(context, case, kwargs):
     if "version" in names:
         names["version"] = chance.choice([1, 1, 2])
     if "id" in names:
-        names["id"] = chance.choice(["demo", os.environ["BATCH_JOB"]])
+        keep = case.method.upper() == "DELETE"
+        names["id"] = "demo" if keep else chance.choice(["demo", os.environ["BATCH_JOB"]])
     if isinstance(case.query, dict) and chance.random() < 0.7:
         case.query.pop("version", None)
     if isinstance(case.body, dict):

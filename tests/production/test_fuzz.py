@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -33,7 +34,7 @@ OPTIONS = {
 @pytest.mark.tools
 def test_no_request_gets_a_500_or_a_reply_outside_the_schema(launch, tmp_path):
     # A random fit may ask for hours of work.
-    jobs = {"job_workers": 1, "job_seconds": 10, "max_queued_jobs": 100_000}
+    jobs = {"job_workers": 1, "job_seconds": 5, "max_queued_jobs": 100_000}
     api = launch(demo=True, log_level="info", **jobs)
     ok(api.fit("with-sets", coverage=0.9), 201)
     ok(api.upload("small", demo.loans(60)), 201)
@@ -44,6 +45,9 @@ def test_no_request_gets_a_500_or_a_reply_outside_the_schema(launch, tmp_path):
     command += ["--no-shrink", "--continue-on-failure", "--no-color"]
     run = subprocess.run(command, env=os.environ | hooks | {"BATCH_JOB": batch["id"]}, cwd=tmp_path)
 
+    for status in ("queued", "running"):
+        while ok(api.get(f"/v1/jobs?status={status}&limit=0"))["total"]:
+            time.sleep(1)
     ok(api.predict(demo.SELECTION))
     api.process.terminate()
     api.process.wait()

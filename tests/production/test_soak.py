@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.soak import soak
+from benchmarks.production.soak import soak
 
 KILLS = [
     ("server", "upload"),

@@ -6,19 +6,17 @@ from pydantic import Field
 
 from models.learners.base import check_size
 from models.learners.catalogue import DEFAULT_SVM_ROWS, by_kind
-from models.learners.fitting import weights_of
 from models.learners.nonlinear import Svm
 from models.learners.trees import ExtraTrees, GradientBoosting
+from models.methods.dsel import DselSource, dataset_of, dsel_rows, fit_pool
 from models.methods.ordinal import decomposed, thresholded
 from models.methods.ordinal.base import ClassWeighted, Ordinal
-from models.methods.pooled import DselDataset, DselFraction
 from models.ordinal.weights import class_weighted
 from models.predictor import Predictor
 from models.selection.estimator import SelectionMode, check_region
 from models.selection.ordinal import DEFAULT_K, DEFAULT_SHARE, OrdinalMember, OrdinalSelector
-from models.selection.pools import DSEL_ROWS, held_apart, out_of_fold
 from models.selection.search import Metric
-from models.training import Outline, Refusal, Training
+from models.training import Outline, Refusal, Training, weights_of
 
 MEMBERS: list[type[Ordinal]] = [*decomposed.METHODS, *thresholded.METHODS]
 
@@ -52,7 +50,7 @@ class OrdinalSelection(ClassWeighted):
         description="Ordinal methods. Default: proportional odds, monotone Frank-Hall on extra "
         "trees and on boosting, and a thresholded SVM (above 5,000 rows, boosting).",
     )
-    dsel: Literal["out_of_fold"] | DselFraction | DselDataset = "out_of_fold"
+    dsel: DselSource = "out_of_fold"
     k: int | None = Field(
         None, ge=1, le=1000, description=f"The size of the region. Default: up to {DEFAULT_K}."
     )
@@ -64,16 +62,11 @@ class OrdinalSelection(ClassWeighted):
 
     @property
     def dsel_dataset(self) -> str | None:
-        return self.dsel.dataset if isinstance(self.dsel, DselDataset) else None
+        return dataset_of(self.dsel)
 
     def resolve(self, outline: Outline) -> Self:
         outline = self.weighted_outline(outline)
-        if isinstance(self.dsel, DselFraction):
-            rows = int(self.dsel.fraction * outline.rows)
-        elif self.dsel_dataset and outline.dsel_rows is not None:
-            rows = outline.dsel_rows
-        else:
-            rows = min(outline.rows, DSEL_ROWS)
+        rows = dsel_rows(self.dsel, outline)
         check_region(rows, k=self.k or 1)
         if self.scale and not all(member.scale for member in self.pool):
             raise Refusal("All members read the same columns. Set scale on the method itself.")
@@ -85,10 +78,7 @@ class OrdinalSelection(ClassWeighted):
     def fit(self, training: Training) -> Predictor:
         training = self.weighted(training)
         members = [OrdinalMember(member.fit) for member in self.pool]
-        if self.dsel == "out_of_fold":
-            pool, dsel = out_of_fold(members, training)
-        else:
-            pool, dsel = held_apart(members, training, getattr(self.dsel, "fraction", None))
+        pool, dsel = fit_pool(self.dsel, members, training)
         if self.dsel_dataset:
             weights = class_weighted(dsel.classes, None, self.class_weight)
         else:

@@ -133,6 +133,16 @@ def test_the_result_outlives_its_inputs_and_goes_with_its_job(demo_folder, serve
     refused(api.get(started.json()["result"]["download"]), 404)
 
 
+def test_a_result_can_be_deleted_before_its_job(demo_folder, serve):
+    api = serve()
+    job = ok(batch(api, dataset=demo.DATASET), 201)
+    ok(api.delete(job["result"]["download"]), 204)
+    until(lambda: job["result"]["file"]["key"] not in stored_files(demo_folder))
+    for verb in ("GET", "DELETE"):
+        refused(api.request(verb, job["result"]["download"]), 404, "was deleted")
+    assert api.job(job["id"], "succeeded")
+
+
 def test_sets_are_the_same_by_every_way_of_asking(api):
     rows, wishes = TABLE.to_dicts(), {"outputs": ["sets"], "coverage": 0.95}
     started = batch(api, demo.ORDINAL, **wishes)

@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import sys
 
 import psutil
 import pytest
@@ -10,7 +11,7 @@ import uvicorn
 
 from app import demo
 from app.cli.serve import serve as serve_command
-from tests.app.harness import is_gone, ok, refused, stored_files, until
+from tests.app.harness import COMMAND, is_gone, ok, refused, stored_files, until
 
 FRESH = {"Connection": "close"}
 
@@ -87,3 +88,18 @@ def test_an_open_address_gets_a_key(tmp_path, monkeypatch, capsys):
     said = capsys.readouterr().err
     assert str(path) in said
     assert path.read_text().strip() not in said
+
+
+def test_plain_uvicorn_serves_too_and_keeps_strangers_out(demo_folder, launch):
+    api = launch(command=[sys.executable, "-m", "uvicorn", "app.main:app"])
+    assert ok(api.predict())["labels"] == ["low", "high"]
+    # This uvicorn takes the header's word for the caller's address.
+    refused(api.predict(headers={"X-Forwarded-For": "127.0.0.1"}), 403, "proxy")
+    refused(api.predict(headers={"Host": "example.com"}), 403, "another host")
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_a_low_limit_on_open_files_is_raised(launch):
+    api = launch(command=["sh", "-c", 'ulimit -Sn 256 && exec "$@"', "-", *COMMAND, "serve"])
+    soft, hard = resource.prlimit(api.process.pid, resource.RLIMIT_NOFILE)
+    assert soft == hard > 256

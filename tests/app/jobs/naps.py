@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+from app.errors import Outage
 from app.jobs.kinds import Finished
 from app.workers.child import report
 
@@ -16,6 +17,8 @@ def nap(work):
     report(0.5)
     if order.get("die"):
         os.kill(os.getpid(), signal.SIGKILL)
+    if (folder / "outage").exists():
+        raise Outage("The store is away.")
     if order.get("bug"):
         raise KeyError("a secret value")
     ballast = b"x" * order.get("bytes", 0)

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from app import services
-from app.jobs import store
+from app.jobs import runner, store
 from app.jobs.kinds import NewJob
 from app.storage import schema
 from tests.app.harness import is_gone, ok, refused, until
@@ -74,6 +74,20 @@ def test_a_job_that_keeps_killing_its_worker_fails_with_the_reason(napping):
     job = api.job(api.nap(die=True), "failed")
     assert job["attempts"] == 2
     assert "worker process died" in job["error"]["detail"]
+
+
+def test_a_job_waits_out_an_outage_but_not_for_ever(napping, tmp_path, monkeypatch):
+    api = napping(job_attempts=1)
+    for name in ("outage", "wake"):
+        (tmp_path / name).touch()
+    id = api.nap()
+    assert "store is away" in until(lambda: api.job(id, "running")["warnings"])[0]
+    (tmp_path / "outage").unlink()
+    assert api.job(id, "succeeded")["attempts"] > 1
+
+    monkeypatch.setattr(runner, "LONGEST_PAUSE", 0)
+    (tmp_path / "outage").touch()
+    assert "in 4 attempts. The store is away" in api.job(api.nap(), "failed")["error"]["detail"]
 
 
 @pytest.mark.parametrize(

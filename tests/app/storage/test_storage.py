@@ -111,12 +111,14 @@ def test_a_change_on_another_host_arrives_by_polling(demo_folder, serve, monkeyp
     until(lambda: ok(here.predict())["version"] == 2)
 
 
-def test_a_damaged_dataset_is_named(demo_folder, serve):
+def test_a_damaged_dataset_is_named_and_the_same_upload_mends_it(demo_folder, serve):
     api = serve()
     path = api.folder / "files" / api.services.datasets.get(demo.DATASET).file.key
     path.write_bytes(path.read_bytes()[:-9])
     for response in (api.get(f"/v1/datasets/{demo.DATASET}/rows"), api.fit("new")):
         refused(response, 409, demo.DATASET, "checksum")
+    ok(api.upload(demo.DATASET, demo.loans()))
+    assert ok(api.get(f"/v1/datasets/{demo.DATASET}/rows"))["total"] == 600
 
 
 def test_files_wait_for_a_backup_in_progress(demo_folder, serve):

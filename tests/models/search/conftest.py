@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from models.held_out import outline_of
 from models.methods.auto import Auto
 from models.outcome import fit_outcome
 from models.search import run
@@ -32,7 +31,7 @@ def table():
 @pytest.fixture
 def auto():
     def fit(training, ordered=False, decision=None, spent=0, **fields):
-        method = Auto(**{"time_budget": 3600} | fields).resolve(outline_of(training, ordered))
+        method = Auto(**{"time_budget": 3600} | fields).resolve(training.outline(ordered))
         return fit_outcome(method, training, ordered=ordered, decision=decision, spent=spent)
 
     return fit

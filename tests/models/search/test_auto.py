@@ -8,7 +8,6 @@ import pytest
 from pydantic import TypeAdapter
 
 from models.decision import Costs, decide
-from models.held_out import outline_of
 from models.methods import MethodRequest
 from models.methods.auto import Auto
 from models.metrics import HIGHER_IS_BETTER, Metric
@@ -25,7 +24,7 @@ def said(predictor, X):
 def refitted(recipe, training):
     request = json.loads(recipe.model_dump_json())["method"]
     method = TypeAdapter(MethodRequest).validate_python(request)
-    return method.resolve(outline_of(training)).fit(training)
+    return method.resolve(training.outline()).fit(training)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

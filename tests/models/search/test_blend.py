@@ -4,8 +4,7 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
-from models.blend import interleaved
-from models.held_out import outline_of
+from models.folds import interleaved
 from models.methods.blend import Blend, OrdinalBlend
 from models.search.weights import SHRINKAGE_ROWS, error_products, least_error
 from models.training import Outline, Refusal, Training
@@ -16,7 +15,7 @@ def test_a_blend_is_the_weighted_mean(table, kind):
     training = table()
     X, y = training.X, training.y
     of = [{"member": "logistic_regression", "weight": 3}, {"member": "naive_bayes"}]
-    model = kind(of=of).resolve(outline_of(training)).fit(training)
+    model = kind(of=of).resolve(training.outline()).fit(training)
     linear, bayes = (m.fit(X, y).predict_proba(X) for m in (LogisticRegression(), GaussianNB()))
     assert np.allclose(model.predict(X)["probabilities"], 0.75 * linear + 0.25 * bayes, atol=1e-6)
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from models.frozen import Layer
-from models.held_out import outline_of
 from models.methods.blend import Part
 from models.search import dynamic, run, trials
 
@@ -44,7 +43,7 @@ def test_with_no_time_left_a_sample_answers_and_is_reproduced(table, auto):
     assert [(part.member.kind, part.rows) for part in outcome.method.of] == [
         ("logistic_regression", 250)
     ]
-    twin = outcome.method.resolve(outline_of(training)).fit(training)
+    twin = outcome.method.resolve(training.outline()).fit(training)
     assert np.array_equal(
         *(p.predict(training.X)["probabilities"] for p in (twin, outcome.predictor))
     )

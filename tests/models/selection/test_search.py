@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from models.selection.dsel import Dsel
-from models.selection.profiles import Certain, Graded, profile_index
+from models.selection.profiles import Profiles
 from models.selection.search import Search, Space
 
 
@@ -60,18 +60,18 @@ def test_hardness_is_not_balanced(task):
 
 
 @pytest.mark.parametrize("classes", [2, 3, 9])
-@pytest.mark.parametrize(("graded", "index"), [(0, Certain), (0.03, Certain), (0.5, Graded)])
-def test_the_nearest_profiles_are_those_of_brute_force(classes, graded, index):
+@pytest.mark.parametrize("graded", [0, 0.03, 0.5])
+def test_the_nearest_profiles_are_those_of_brute_force(classes, graded):
     rng = np.random.default_rng(0)
     said = np.eye(classes)[rng.integers(classes, size=(220, 70))]
     mixed = rng.random((220, 70)) < graded
     mixed[-1, 66] = True
     # Eighths add up exactly, so ties stay ties.
     said[mixed] = rng.multinomial(8, np.full(classes, 1 / classes), mixed.sum()) / 8
+    said[5:200:10] = said[205] = np.eye(classes)[0]  # more copies than can be found
     dsel = Dsel.of(np.zeros((200, 1)), np.zeros(200, int), np.arange(200), said[:200])
-    built = profile_index(dsel.codes, dsel.profiles)
+    built = Profiles.of(dsel.codes, dsel.profiles, 6)
     found, distances = built.nearest(said[190:], 6)
     expected = cdist(said[190:].reshape(30, -1), said[:200].reshape(200, -1))
-    assert isinstance(built, index)
     np.testing.assert_array_equal(found, expected.argsort(kind="stable")[:, :6])
     np.testing.assert_allclose(distances, np.sort(expected)[:, :6])

@@ -5,7 +5,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from models.decision import decide
-from models.held_out import HeldOut, cross_validate, outline_of
+from models.held_out import HeldOut, cross_validate
 from models.methods import MethodRequest
 from models.metrics import score
 from models.outcome import fit_outcome
@@ -31,7 +31,7 @@ def table(rows, seed):
 
 
 def resolved(request, training):
-    return TypeAdapter(MethodRequest).validate_python(request).resolve(outline_of(training))
+    return TypeAdapter(MethodRequest).validate_python(request).resolve(training.outline())
 
 
 TREES = {"kind": "frank_hall_monotone", "learner": "decision_tree"}

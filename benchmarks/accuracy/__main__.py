@@ -1,6 +1,6 @@
 """Ordsel's accuracy beside its peers. See docs/accuracy.md.
 
-python benchmarks/accuracy.py [--data FOLDER]
+python -m benchmarks.accuracy [--data FOLDER]
 """
 
 import argparse
@@ -15,17 +15,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from accuracy_peers import CATBOOST, ORDINAL_PEERS, SELECTION_PEERS, Peer
-from accuracy_tables import ORDINAL, SELECTION, Split, Suite, split
 from pydantic import TypeAdapter
 
+from benchmarks.accuracy.peers import CATBOOST, ORDINAL_PEERS, SELECTION_PEERS, Peer
+from benchmarks.accuracy.tables import ORDINAL, SELECTION, Split, Suite, split
+from benchmarks.data import FOLDER
 from models.decision import decide
-from models.held_out import outline_of
 from models.methods import MethodRequest
 from models.outcome import fit_outcome
 from models.training import Training
 
-HERE = Path(__file__).resolve().parent
+CACHE = Path(__file__).resolve().parents[1] / ".accuracy"
 COVERAGE = 0.9
 # Long enough never to bind, so that the figures do not depend on the machine.
 AUTO = {"kind": "auto", "time_budget": 600}
@@ -48,7 +48,7 @@ def run_peer(peer: Peer, rows: Split) -> Figures:
 def run_ours(request: object, rows: Split) -> Figures:
     training = Training(rows.X, rows.y, rows.n_classes)
     method = TypeAdapter(MethodRequest).validate_python(request)
-    method = method.resolve(outline_of(training, rows.ordered))
+    method = method.resolve(training.outline(rows.ordered))
     outcome = fit_outcome(method, training, ordered=rows.ordered)
     probabilities = outcome.predictor.predict(rows.X_test)["probabilities"]
     labels = decide(probabilities, outcome.decision)
@@ -132,8 +132,8 @@ def show(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=HERE.parents[1] / "shared" / "data")
-    parser.add_argument("--cache", type=Path, default=HERE / ".accuracy")
+    parser.add_argument("--data", type=Path, default=FOLDER)
+    parser.add_argument("--cache", type=Path, default=CACHE)
     parser.add_argument("--resume", action="store_true", help="reuse Ordsel's cached results too")
     options = parser.parse_args()
     ours = {name: partial(run_ours, request) for name, request in OURS.items()}

@@ -1,6 +1,6 @@
 """Does ordinal selection beat its best member and the plain average?
 
-    python -m benchmarks.ordinal_selection ../shared/data
+    python -m benchmarks.accuracy.ordinal_selection ../shared/data
 
 The default pool is fitted once for each split, and every rule is applied to that same pool.
 """
@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.accuracy_tables import ORDINAL, Split, split
+from benchmarks.accuracy.tables import ORDINAL, Split, split
 from models.decision import decide
 from models.methods.ordinal import OrdinalSelection
 from models.metrics import measure

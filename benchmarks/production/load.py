@@ -19,9 +19,8 @@ from tempfile import TemporaryDirectory
 
 import httpx
 import orjson
-import psutil
 
-from benchmarks import servers, watched
+from benchmarks import servers
 from benchmarks.data import as_csv, graded
 
 # Of every 100 requests.
@@ -142,11 +141,11 @@ class Generator:
             self._idle.append((time.monotonic(), reader, writer)) if reusable else writer.close()
 
 
-async def watch(server: psutil.Process, generator: Generator, period: int) -> None:
+async def watch(server: servers.Server, generator: Generator, period: int) -> None:
     for end in itertools.count(period, period):
         samples = []
         for _ in range(period):
-            samples.append(watched.megabytes(server))
+            samples.append(server.megabytes())
             await asyncio.sleep(1)
         memory = f"median {median(samples):,.0f} MB, most {max(samples):,.0f} MB"
         print(f"to {end:4} s: {memory}; so far {spell(generator.totals())}", flush=True)
@@ -156,7 +155,7 @@ def spell(counts: Counter[str]) -> str:
     return ", ".join(f"{status}: {count:,}" for status, count in sorted(counts.items()))
 
 
-async def overload(generator: Generator, server: psutil.Process, seconds: float) -> None:
+async def overload(generator: Generator, server: servers.Server, seconds: float) -> None:
     trial = min(seconds / 4, 30)
     await generator.capacity(trial / 2)  # starts the workers and helpers
     capacity = await generator.capacity(trial)
@@ -169,14 +168,14 @@ async def overload(generator: Generator, server: psutil.Process, seconds: float)
 
 
 def main(seconds: float = 600) -> None:
-    # Each waiting request holds a socket, here and in the server, which inherits the limit.
+    # Each waiting request holds a socket.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10_000), most))
-    with TemporaryDirectory() as scratch, watched.ordsel(Path(scratch)) as (client, server):
-        generator = Generator(client.base_url.port, prepare(client))
+    with TemporaryDirectory() as scratch, servers.ordsel(Path(scratch)) as server:
+        generator = Generator(server.base_url.port, prepare(server))
         asyncio.run(overload(generator, server, seconds))
-        failed = client.get("/v1/jobs?status=failed&limit=0").json()["total"]
-        print(f"Afterwards: {watched.megabytes(server):,.0f} MB; failed jobs: {failed}")
+        failed = server.get("/v1/jobs?status=failed&limit=0").json()["total"]
+        print(f"Afterwards: {server.megabytes():,.0f} MB; failed jobs: {failed}")
     for kind in MIX:
         print(f"{kind:<12} {spell(generator.outcomes[kind])}")
     print(f"429 or 503 without Retry-After: {generator.without_retry_after}")
@@ -186,6 +185,6 @@ def main(seconds: float = 600) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser("python -m benchmarks.load", description=__doc__)
+    parser = argparse.ArgumentParser("python -m benchmarks.production.load", description=__doc__)
     parser.add_argument("--seconds", type=float, default=600)
     main(**vars(parser.parse_args()))

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from accuracy_tables import Split
-from environment import deslib_python
+
+from benchmarks.accuracy.tables import Split
+from benchmarks.environment import deslib_python
 
 Peer = Callable[[Split], np.ndarray]
 

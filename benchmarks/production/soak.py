@@ -20,8 +20,8 @@ from tempfile import TemporaryDirectory
 import httpx
 import psutil
 
-from benchmarks import watched
-from benchmarks.ledger import Caller
+from benchmarks import servers
+from benchmarks.production.ledger import Caller
 
 # How often each kind of change is made by the callers in the background.
 MIX = {
@@ -34,13 +34,15 @@ MIX = {
 }
 TARGETS = [("server", kind) for kind in (*MIX, "fit", "large upload")]
 TARGETS += [("worker", kind) for kind in ("fit", "fit", "fit", "large upload")]
+# With several server processes, the others carry on while one is replaced.
+SIBLING_TARGETS = [("server process", kind) for kind in (*MIX, "fit", "fit")]
 SETTINGS = {"job_workers": 1, "warm_workers": False, "worker_priority": "normal"}
 
 
 class Soak:
-    def __init__(self, folder: Path, seed: int, stack: ExitStack) -> None:
+    def __init__(self, folder: Path, seed: int, workers: int, stack: ExitStack) -> None:
         self.counts: Counter[str] = Counter()
-        self._folder, self._stack = folder, stack
+        self._folder, self._workers, self._stack = folder, workers, stack
         self._random = random.Random(seed)
         self._seconds: dict[str, list[float]] = defaultdict(list)
         known: dict = {}
@@ -50,6 +52,7 @@ class Soak:
 
     def round(self, victim: str, kind: str) -> None:
         lead, *others = self._callers
+        _until(lambda: len(self._homes()) == self._workers, "a server process did not start")
         # A rehearsal starts the worker or helper that the change needs, and times the change.
         for _ in range(1 if self._seconds[kind] else 3):
             self._timed(kind, lead.prepare(kind))
@@ -59,18 +62,20 @@ class Soak:
             time.sleep(self._random.uniform(0, 0.1))
             work.append(threads.submit(change))
             time.sleep(self._random.uniform(0, 1.5) * median(self._seconds[kind]))
-            family = self._server.children(recursive=True)
+            homes, (victims, orphans) = self._homes(), self._victims(victim)
             killed.set()
-            for process in [self._server] if victim == "server" else family:
+            for process in victims:
                 process.kill()
         for error in filter(None, (future.exception() for future in work)):
             if not _is_explained(error, victim):
                 raise error
         self.counts[f"kills of the {victim}: {kind}"] += 1
-        _until(lambda: all(map(_is_gone, family)), "a worker outlived its server")
+        _until(lambda: all(map(_is_gone, orphans)), "a worker outlived its server")
         if victim == "server":
             self._start()
         self._audit()
+        survivors = {"server": 0, "server process": self._workers - 1, "worker": self._workers}
+        _until(lambda: len(self._homes() & homes) == survivors[victim], "a dead server left files")
 
     def jobs_run_again(self) -> int:
         total = self._get("/v1/jobs?limit=0")["total"]
@@ -79,10 +84,24 @@ class Soak:
 
     def _start(self) -> None:
         self._stack.close()
-        started = watched.ordsel(self._folder, **SETTINGS)
-        self._client, self._server = self._stack.enter_context(started)
+        started = servers.ordsel(self._folder, workers=self._workers, **SETTINGS)
+        self._client = self._stack.enter_context(started)
         for caller in self._callers:
             caller.client = self._client
+
+    def _homes(self) -> set[Path]:
+        return set(self._folder.glob("data/run/server-*"))
+
+    def _victims(self, victim: str) -> tuple[list[psutil.Process], list[psutil.Process]]:
+        """The processes to kill, and those that must be gone afterwards."""
+        root = self._client.process
+        serving = [child for child in root.children() if "spawn_main" in str(child.cmdline())]
+        if victim == "server":
+            return [root, *serving], root.children(recursive=True)
+        if victim == "server process":
+            return [one := self._random.choice(serving)], one.children()
+        workers = [child for server in serving or [root] for child in server.children()]
+        return workers, workers
 
     def _timed(self, kind: str, change: Callable[[], None]) -> None:
         start = time.monotonic()
@@ -105,7 +124,6 @@ class Soak:
         self.counts.update({"datasets checked": datasets, "versions checked": versions})
         data = self._folder / "data"
         _until(lambda: len([*data.glob("files/*")]) == datasets + versions, "a file was left")
-        _until(lambda: len([*data.glob("run/server-*")]) == 1, "a dead server's folder was left")
         _until(lambda: not [*data.glob("run/server-*/tmp*")], "a scratch folder was left")
 
     def _jobs(self, status: str | None = None) -> int:
@@ -117,7 +135,7 @@ class Soak:
 
 def _is_explained(error: BaseException, victim: str) -> bool:
     """A dead server drops connections, and an upload whose helper dies is told to try again."""
-    if victim == "server":
+    if victim != "worker":
         return isinstance(error, httpx.TransportError)
     return isinstance(error, httpx.HTTPStatusError) and error.response.status_code == 503
 
@@ -135,24 +153,26 @@ def _until(condition: Callable[[], bool], failure: str) -> None:
         time.sleep(0.15)
 
 
-def soak(folder: Path, targets: list[tuple[str, str]], seed: int) -> Counter[str]:
+def soak(folder: Path, targets: list[tuple[str, str]], seed: int, workers: int = 1) -> Counter[str]:
     with ExitStack() as stack:
-        run = Soak(folder, seed, stack)
+        run = Soak(folder, seed, workers, stack)
         for number, (victim, kind) in enumerate(targets, 1):
             run.round(victim, kind)
             print(f"{number}: killed the {victim} ({kind}); all is well", flush=True)
         return run.counts + Counter({"jobs that ran again": run.jobs_run_again()})
 
 
-def main(kills: int = 200, seed: int = 0) -> None:
+def main(kills: int = 200, seed: int = 0, workers: int = 1) -> None:
+    targets = random.Random(seed).choices(TARGETS + SIBLING_TARGETS * (workers > 1), k=kills)
     with TemporaryDirectory() as scratch:
-        counts = soak(Path(scratch), random.Random(seed).choices(TARGETS, k=kills), seed)
+        counts = soak(Path(scratch), targets, seed, workers)
     for what, count in sorted(counts.items()):
         print(f"{count:6,} {what}")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser("python -m benchmarks.soak", description=__doc__)
+    parser = argparse.ArgumentParser("python -m benchmarks.production.soak", description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--workers", type=int, default=1, help="server processes")
     main(**vars(parser.parse_args()))

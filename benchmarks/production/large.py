@@ -11,9 +11,8 @@ from typing import Any
 
 import httpx
 import polars as pl
-import psutil
 
-from benchmarks import watched
+from benchmarks import servers
 from benchmarks.data import as_csv, graded
 from benchmarks.timing import duration
 
@@ -21,12 +20,12 @@ METHODS = ("frank_hall", "a_posteriori")
 POLL_SECONDS = 0.1
 
 
-def measured(what: str, server: psutil.Process, work: Callable[[], str]) -> None:
+def measured(what: str, server: servers.Server, work: Callable[[], str]) -> None:
     start, peak = time.monotonic(), 0.0
     with ThreadPoolExecutor() as threads:
         running = threads.submit(work)
         while not running.done():
-            peak = max(peak, watched.megabytes(server))
+            peak = max(peak, server.megabytes())
             time.sleep(POLL_SECONDS)
     took = duration(time.monotonic() - start)
     print(f"{what:<22} {took:>8}  peak {peak:6,.0f} MB  {running.result()}", flush=True)
@@ -48,19 +47,19 @@ def follow(client: httpx.Client, path: str, body: Any) -> tuple[dict, str]:
 
 def main(rows: int = 500_000) -> None:
     X, y = graded(2 * rows)
-    with TemporaryDirectory() as scratch, watched.ordsel(Path(scratch)) as (client, server):
+    with TemporaryDirectory() as scratch, servers.ordsel(Path(scratch)) as server:
 
         def upload(name: str, content: bytes) -> str:
-            client.put(f"/v1/datasets/{name}", content=content).raise_for_status()
+            server.put(f"/v1/datasets/{name}", content=content).raise_for_status()
             return f"{rows:,} rows of {X.shape[1]} features, {len(content) / 1e6:,.0f} MB"
 
         def fit(method: str) -> str:
             body = {"dataset": "train", "target": "y", "method": method}
-            return follow(client, f"/v1/models/{method}/fit", body)[1]
+            return follow(server, f"/v1/models/{method}/fit", body)[1]
 
         def predict(method: str) -> str:
-            job, progress = follow(client, f"/v1/models/{method}/batch", {"dataset": "new"})
-            reply = client.get(f"/v1/jobs/{job['id']}/result?format=parquet").raise_for_status()
+            job, progress = follow(server, f"/v1/models/{method}/batch", {"dataset": "new"})
+            reply = server.get(f"/v1/jobs/{job['id']}/result?format=parquet").raise_for_status()
             (column,) = job["result"]["columns"]["labels"]
             labels = pl.read_parquet(reply.content)[column].to_numpy()
             return f"{progress}; accuracy {(labels == y[rows:]).mean():.3f}"
@@ -73,6 +72,6 @@ def main(rows: int = 500_000) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser("python -m benchmarks.large", description=__doc__)
+    parser = argparse.ArgumentParser("python -m benchmarks.production.large", description=__doc__)
     parser.add_argument("--rows", type=int, default=500_000)
     main(**vars(parser.parse_args()))

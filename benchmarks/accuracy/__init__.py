@@ -1,0 +1,1 @@
+"""Accuracy on public tables, beside the peers."""

@@ -1,0 +1,1 @@
+"""The service under kills, overload and large tables."""
