@@ -43,7 +43,12 @@ def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) 
         table.add_column(Text(inert(title)))
     for row in rows:
         table.add_row(*(Text(inert(_spelled(cell))) for cell in row))
-    Console(width=1 << 20).print(table)
+    console = Console(width=1 << 20)
+    with console.capture() as drawn:
+        console.print(table)
+    # Padded to the longest cell, every line would wrap where one does.
+    for line in drawn.get().splitlines():
+        typer.echo(line.rstrip())
 
 
 @contextmanager
