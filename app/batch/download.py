@@ -1,7 +1,7 @@
 """A result is stored as Parquet. It is turned into CSV or JSON a slice at a time, as it is sent."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any, Literal
 
 import orjson
@@ -27,7 +27,7 @@ JSON_VALUES = 1 << 14
 
 def content(
     files: FileStore, result: BatchResult, warnings: Sequence[str], format: Format
-) -> Iterator[bytes]:
+) -> Generator[bytes, None, None]:
     """The first item is empty. Taking it opens and verifies the file, before a reply has begun."""
     with files.open(result.file, "the result") as file:
         yield b""

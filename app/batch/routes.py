@@ -2,13 +2,14 @@ import asyncio
 from typing import Annotated
 
 from fastapi import Body, Query, Request, Response
-from fastapi.responses import JSONResponse, StreamingResponse
+from fastapi.responses import JSONResponse
 
 from app import demo
 from app.batch.download import MEDIA_TYPES, Format, content
 from app.batch.schemas import BatchRequest, BatchResult
 from app.batch.service import KIND
 from app.errors import Invalid, NotFound
+from app.http.replies import Download
 from app.http.routing import FILE, Use, examples, resource
 from app.jobs.routes import STARTS_A_JOB, IdempotencyKey, JobId, Wait, idempotency, job_reply
 from app.registry.routes import ModelName
@@ -61,11 +62,7 @@ async def download_result(
     result = BatchResult.model_validate(job.result)
     parts = content(services.storage.files, result, job.warnings, format)
     await asyncio.to_thread(next, parts)
-    headers = {
-        "Content-Disposition": f'attachment; filename="{result.model}-{id}.{format}"',
-        "Ordsel-Version": str(result.version),
-    }
-    return StreamingResponse(parts, headers=headers, media_type=MEDIA_TYPES[format])
+    return Download(parts, f"{result.model}-{id}.{format}", MEDIA_TYPES[format], result.version)
 
 
 @router.delete("/v1/jobs/{id}/result", status_code=204)

@@ -8,6 +8,7 @@ from app.datasets.service import Datasets
 from app.datasets.tables import scan
 from app.errors import Conflict, NotFound
 from app.evaluation.assessments import Assessments
+from app.features.report import respelled
 from app.features.screening import objection
 from app.jobs import store
 from app.jobs.kinds import Commit, Finished, Idempotency, NewJob, Work
@@ -92,12 +93,16 @@ class Batches:
         asked = request.outputs or usual
         outputs, coverage = choose_outputs(model, asked, True, request.coverage, conformal)
         dataset = self._datasets.get(request.dataset)
-        names = [column.name for column in dataset.info.columns]
+        names = {column.name: column for column in dataset.info.columns}
         features = find_columns(model.encoder.features, names, "features")
+        model.encoder.check_stored(dataset.info)
         if request.id_column is not None:
             ids = find_columns([request.id_column], names, "id_column")
+            if names[ids[0]].respelled:
+                raise respelled(names[ids[0]], "identifiers must be exact", "id_column")
         else:
-            others = set(names) - {*features, model.target.name}
+            exact = {name for name, column in names.items() if not column.respelled}
+            others = exact - {*features, model.target.name}
             ids = self._identifiers(dataset, others) if request.identifiers else []
         order = Order(
             version=version,

@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from app.batch.schemas import BatchResult, Order
-from app.features.target import ROW
 from app.jobs.kinds import Work
 from app.prediction.columns import beside, output_columns
 from app.registry.fitted import FittedModel
 from app.storage.files import FileStore
+from app.tables.spelling import ROW
 from app.workers.child import report
 from models.parallel import reporting, spread
 

@@ -15,8 +15,7 @@ def backup(
     from app.storage.backup import back_up
 
     settings = Settings(data_dir=data_dir)
-    back_up(settings, archive)
-    typer.echo(f"Saved {settings.places} in {archive}.")
+    _report(back_up(settings, archive), "Saved", f"{settings.places} in {archive}")
 
 
 def restore(
@@ -28,8 +27,11 @@ def restore(
     from app.storage import backup
 
     settings = Settings(data_dir=data_dir)
-    faults = backup.restore(archive, settings)
+    _report(backup.restore(archive, settings), "Restored", f"{archive} in {settings.places}")
+
+
+def _report(faults: list[str], done: str, what: str) -> None:
     for fault in faults:
         typer.echo(fault, err=True)
-    typer.echo(f"Restored {'the rest' if faults else archive} in {settings.places}.")
+    typer.echo(f"{done} {'the rest of ' if faults else ''}{what}.")
     raise typer.Exit(bool(faults))

@@ -24,13 +24,15 @@ def create(
     data_dir: DataDir = DEFAULT_DATA_DIR,
 ) -> None:
     """Make a key and print it. From then on, every caller needs a key."""
-    from app.access.keys import Scope, new_secret
+    from app.access.keys import Keys, Scope, new_secret
     from app.settings import Settings
+    from app.storage.catalogue import Catalogue
+    from app.storage.folder import DataFolder
 
-    secret = new_secret()
-    with _keys(data_dir) as keys:
-        id = keys.add(secret, name, Scope(scope), rate_limit)
-    place = "the database" if Settings().database_url else data_dir.resolve()
+    secret, settings = new_secret(), Settings(data_dir=data_dir)
+    with closing(Catalogue(DataFolder(data_dir), settings.database_url)) as catalogue:
+        id = Keys(catalogue).add(secret, name, Scope(scope), rate_limit)
+    place = "the database" if settings.database_url else data_dir.resolve()
     terminal.note(f"Made the {scope} key {id} in {place}. It cannot be shown again.")
     typer.echo(secret)
 
@@ -66,8 +68,7 @@ def revoke(
 def _keys(data_dir: Path) -> Iterator["Keys"]:
     from app.access.keys import Keys
     from app.settings import Settings
-    from app.storage.catalogue import Catalogue
-    from app.storage.folder import DataFolder
+    from app.storage.storage import existing_catalogue
 
-    with closing(Catalogue(DataFolder(data_dir), Settings().database_url)) as catalogue:
+    with closing(existing_catalogue(Settings(data_dir=data_dir))) as catalogue:
         yield Keys(catalogue)

@@ -40,6 +40,8 @@ def predict(
     if STANDARD not in (file, output) and output.exists() and output.samefile(file):
         raise Failure("The output would replace the input. Choose another file.", USAGE)
     suffix = output.suffix.lower()[1:]
+    if as_json and suffix in ("csv", "parquet"):
+        raise Failure(f"--json does not suit a file called .{suffix}. Drop one of the two.", USAGE)
     format = "json" if as_json else suffix if suffix in ("json", "parquet") else "csv"
     asked = remote.listed(outputs) or ["labels", "probabilities"]
     wishes = remote.request(

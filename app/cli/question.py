@@ -56,7 +56,10 @@ class Question:
     def _start_batch(self) -> Any:
         client, name = self.client, f"predict-{uuid.uuid4().hex}"
         path = f"/v1/datasets/{name}"
-        options = {"categorical": self._text_columns(), "merge_spellings": False} | self.reading
+        # As in one request, the model's formats read the values unless others are given.
+        infer = bool({"decimal", "date_format"} & self.reading.keys())
+        as_sent = {"categorical": self._text_columns(), "merge_spellings": False}
+        options = as_sent | {"infer_types": infer} | self.reading
         request = self.wishes | {"dataset": name, "identifiers": False}
         try:
             terminal.warn(client.send("PUT", path, self.file, options)["warnings"])
@@ -72,7 +75,7 @@ class Question:
                 client.call("DELETE", path)
 
     def _text_columns(self) -> list[str]:
-        """These stay text in the upload: the model's own formats read them, and 007 stays 007."""
+        """These stay text whatever is inferred, so that 007 stays 007."""
         version = f"/versions/{self.wishes['version']}" if "version" in self.wishes else ""
         about = self.client.call("GET", f"/v1/models/{self.model}{version}")
         typed = ("number", "date") if "date_format" in self.reading else ("number",)

@@ -12,9 +12,10 @@ from app.errors import Invalid
 from app.features.assembly import Assembly, Rows
 from app.features.columns import Category, Quantity
 from app.features.plan import Plan
-from app.features.report import Report
+from app.features.report import Report, respelled
 from app.features.rows import pick
-from app.tables.spelling import find_columns
+from app.tables import TableInfo
+from app.tables.spelling import find_columns, fold, identity
 from app.tables.values import map_distinct
 from models.arrays import Array, Matrix
 from models.plain import Plain
@@ -82,6 +83,16 @@ class Encoder(Plain):
                 for level in column.levels
             ),
         ]
+
+    def check_stored(self, info: TableInfo) -> None:
+        """Refuse a dataset whose upload may have run together categories that differ here."""
+        stored = {column.name: column for column in info.columns}
+        for category in self._assembly.categories:
+            column = stored[find_columns([category.name], stored, "features")[0]]
+            as_text, levels = column.type == "category", [*filter(None, category.levels)]
+            kept = set(map(fold if as_text else identity, levels))
+            if len(kept) < len(levels) and (column.respelled or not as_text):
+                raise respelled(column, "the model tells its spellings apart", "dataset")
 
     def from_rows(self, rows: Sequence[Any], columns: Sequence[str] | None = None) -> Encoded:
         """Encode JSON rows: objects, or lists in the order of `columns` or else of `features`."""

@@ -11,8 +11,7 @@ from app.features.columns import Category, Quantity
 from app.features.encoder import Encoder
 from app.tables import ReadOptions, TableLimits, json_rows
 from app.tables.formats import open_table
-from app.tables.spelling import find_columns
-from app.tables.table import LINE
+from app.tables.spelling import LINE, find_columns
 
 
 def read_rows(

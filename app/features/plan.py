@@ -10,10 +10,10 @@ from app.errors import Fault, Invalid
 from app.features.classes import find_classes
 from app.features.columns import MOST_LEVELS
 from app.features.screening import objection
-from app.features.target import ROW, unlabelled_warning, weights_of
+from app.features.target import unlabelled_warning, weights_of
 from app.schemas import Label
 from app.tables import Column, TableInfo
-from app.tables.spelling import find_columns, listing, show
+from app.tables.spelling import ROW, find_columns, listing, show
 
 
 class Plan(BaseModel):

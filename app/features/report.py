@@ -4,9 +4,8 @@ import polars as pl
 
 from app.errors import Fault, Invalid
 from app.features.columns import Category, Quantity
-from app.features.target import ROW
-from app.tables.spelling import listing, show
-from app.tables.table import LINE
+from app.tables import Column
+from app.tables.spelling import LINE, ROW, listing, show
 
 
 class Report:
@@ -56,3 +55,11 @@ class Report:
             fault.line = frame[LINE][i]
         place = f"Row {fault.row}" + (f" (line {fault.line})" if fault.line else "")
         return Invalid(f"{place}, column {show(name)}: {message}. {remedy}", fault)
+
+
+def respelled(column: Column, why: str, field: str) -> Invalid:
+    message = f"The upload did not keep column {show(column.name)} as it was written, but {why}"
+    return Invalid(
+        f"{message}. Upload it again with `categorical={column.name}` and `merge_spellings=false`.",
+        Fault(message=message, field=field, column=column.name),
+    )

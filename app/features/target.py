@@ -11,16 +11,13 @@ from app.errors import Fault, Invalid
 from app.features.labels import Lookup
 from app.schemas import Label
 from app.tables import TableInfo
-from app.tables.spelling import find_columns, listing, show
+from app.tables.spelling import ROW, find_columns, listing, show
 from app.tables.values import map_distinct
 from models.arrays import Indices, Vector
 from models.plain import Plain
 
 if TYPE_CHECKING:
     from app.features.plan import Plan
-
-# The position of a row in its dataset, for messages. No column of a file has this name.
-ROW = " row"
 
 
 class Target(Plain):

@@ -17,6 +17,7 @@ from app.registry.cache import ModelCache
 from app.registry.fitted import FittedModel, Version
 from app.schemas import Label
 from app.storage.storage import Storage
+from app.tables.spelling import listing
 
 KIND = "fit"
 
@@ -80,9 +81,15 @@ def _commit(version: Version, fitted: Fitted, db: sa.Connection) -> Finished:
     elif promote is None:
         held_back = _breakage(db, name, about.features, about.classes)
     store.add(db, version, about.request["method"]["kind"], about)
+    notes = [f"{held_back} This version is stored, but not live."] if held_back else []
     if goes_live := promote is not False and not held_back:
         store.set_live(db, name, version.number)
-    notes = [f"{held_back} This version is stored, but not live."] if held_back else []
+        before = store.describe(db, name, live).features if live else []
+        if dropped := sorted(set(before) - set(about.features)):
+            notes.append(
+                f"Unlike version {live}, this one does not use {listing(dropped)}. Callers that "
+                "send values without their names must now leave those out."
+            )
     result = {"model": name, "version": version.number, "live": goes_live}
     result |= about.model_dump(mode="json", include={"search"})
     return Finished(result, fitted.warnings + notes)

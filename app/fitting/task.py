@@ -47,6 +47,8 @@ def run_fit(work: Work) -> Fitted:
     data = read_labelled(work.files, order.dataset, target, request.weight)
     dsel = read_labelled(work.files, order.dsel, target, None) if order.dsel else None
     encoder, training, notes = encode(order.plan, request.method, request.seed, data, dsel)
+    if order.dsel:
+        encoder.check_stored(order.dsel.info)
     report(READING)
     with reporting(lambda done: report(READING + FITTING * done)), explained(notes):
         outcome = fit_outcome(

@@ -30,8 +30,13 @@ class Connection(HttpToolsProtocol):
             self._head_bytes = 0
             return
         self._head_bytes += len(data)
-        if self._head_bytes > MAX_HEAD_BYTES:
-            self._refuse_head()
+        if self._head_bytes > MAX_HEAD_BYTES and not self.transport.is_closing():
+            detail = f"The request's headers are over the limit of {MAX_HEAD_BYTES:,} bytes."
+            self._refuse(ProblemDetails(title="Over a limit", status=431, detail=detail))
+
+    def send_400_response(self, msg: str) -> None:
+        detail = "The request is not valid HTTP, or its URL is over the limit of 64 KiB."
+        self._refuse(ProblemDetails(title="Bad request", status=400, detail=detail))
 
     def _watch(self, before: object) -> None:
         """One timer for the connection, since one for each request would slow predictions."""
@@ -51,9 +56,7 @@ class Connection(HttpToolsProtocol):
             return None
         return self.cycle, self.transport.get_write_buffer_size()
 
-    def _refuse_head(self) -> None:
-        detail = f"The request's URL and headers are over the limit of {MAX_HEAD_BYTES:,} bytes."
-        details = ProblemDetails(title="Over a limit", status=431, detail=detail)
+    def _refuse(self, details: ProblemDetails) -> None:
         reply = problems.reply(details, Connection="close")
         headers = b"".join(b"%s: %s\r\n" % pair for pair in reply.raw_headers)
         self.transport.write(STATUS_LINE[details.status] + headers + b"\r\n" + reply.body)

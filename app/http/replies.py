@@ -1,9 +1,11 @@
-"""A reply whose body is already encoded."""
+"""Replies whose bodies are already encoded."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 
 from fastapi import Response
+from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 SLICE = 1 << 18
@@ -34,3 +36,18 @@ class EncodedResponse(Response):
                 await send(piece | {"more_body": True})
                 await asyncio.sleep(0)
         return await send({"type": "http.response.body", "body": b"", "more_body": False})
+
+
+class Download(StreamingResponse):
+    """A file from a model's version. Its source is closed even if the caller has gone."""
+
+    def __init__(
+        self, parts: Generator[bytes, None, None], name: str, media_type: str, version: int
+    ) -> None:
+        headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+        super().__init__(parts, 200, headers | {"Ordsel-Version": str(version)}, media_type)
+        self._parts = parts
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with closing(self._parts):
+            await super().__call__(scope, receive, send)

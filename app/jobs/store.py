@@ -76,7 +76,7 @@ def holder(id: str) -> str:
 
 def result_holder(id: str) -> str:
     """What holds a file that is to last as long as the job's record."""
-    return f"result/{id}"
+    return holds.RESULT + id
 
 
 def next_queued(db: sa.Connection, kinds: Collection[str]) -> str | None:

@@ -31,6 +31,7 @@ class Serving:
         self._metrics = metrics
         self._index: dict[tuple[str, int | None], Version] = {}
         self._unwarmed: list[Version] = []
+        self._loads: dict[Version, asyncio.Task[FittedModel]] = {}
         self.cache = ModelCache(storage.files, cache_bytes, metrics)
 
     def copy(self, db: sa.Connection) -> None:
@@ -82,7 +83,7 @@ class Serving:
             version = await self.find(name, number)
             try:
                 if (model := self.cache.get(version)) is None:
-                    model = await self._lanes.in_loader(self._load, version)
+                    model = await asyncio.shield(self._loading(version))
                 else:
                     self._metrics.add(("cache_hits",))
                 return await act(version, model)
@@ -96,6 +97,14 @@ class Serving:
         """Call `function(version, model, *arguments)` in a helper, which loads its own copy."""
         files = self._storage.files
         return await self._lanes.in_helper(_with_model, function, files, version, *arguments)
+
+    def _loading(self, version: Version) -> asyncio.Task[FittedModel]:
+        """One for all who wait, or they would take up every loader."""
+        if version not in self._loads:
+            task = asyncio.create_task(self._lanes.in_loader(self._load, version))
+            task.add_done_callback(lambda _: self._loads.pop(version))
+            self._loads[version] = task
+        return self._loads[version]
 
     def _load(self, version: Version) -> FittedModel:
         model = self.cache.load(version)

@@ -59,6 +59,7 @@ def score(
     weight: str | None,
     members: Any,
 ) -> Score:
+    model.encoder.check_stored(dataset.info)
     data = read_labelled(files, dataset, model.target, weight)
     surveys, warnings = [], list(data.warnings)
     for rows in slices(len(data.y), CHUNK_VALUES // model.encoder.width):

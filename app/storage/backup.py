@@ -6,6 +6,7 @@ The archive is always a data folder, so it also moves a service to or from Postg
 import os
 import tarfile
 import tempfile
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -15,23 +16,25 @@ from app.errors import Conflict, Damaged, NotFound
 from app.settings import Settings
 from app.storage import holds, schema
 from app.storage.catalogue import Catalogue
-from app.storage.files import FileStore, StoredFile
+from app.storage.files import FileStore, StoredFile, checksum_of
 from app.storage.folder import DataFolder, private, settle, sync
-from app.storage.storage import open_files
+from app.storage.storage import existing_catalogue, open_files
 
 # Servers are no part of a backup, so their jobs run again.
 _TABLES = [t for t in schema.metadata.sorted_tables if t not in (schema.state, schema.servers)]
 
 
-def back_up(settings: Settings, archive: Path) -> None:
-    """Copy one moment of the catalogue with the files that it needs. Servers keep running."""
-    folder = DataFolder(settings.data_dir)
-    if not (settings.database_url or folder.catalogue.exists()):
-        raise NotFound(f"{folder.root} holds no Ordsel data. Name the folder with --data-dir.")
+def back_up(settings: Settings, archive: Path) -> list[str]:
+    """Copy one moment of the catalogue with the files that it needs. Servers keep running.
+
+    Returns a message for each damaged file.
+    """
+    if not archive.parent.is_dir():
+        raise NotFound(f"There is no folder {archive.parent} to write to.")
     if archive.exists():
         raise Conflict(f"{archive} exists. Choose another name.")
     with (
-        closing(Catalogue(folder, settings.database_url)) as source,
+        closing(existing_catalogue(settings)) as source,
         source.lock("backup"),
         tempfile.TemporaryDirectory(dir=archive.parent) as scratch,
     ):
@@ -42,7 +45,7 @@ def back_up(settings: Settings, archive: Path) -> None:
                 sa.delete(schema.holds).where(schema.holds.c.holder.startswith(holds.WRITER))
             )
             keys = db.scalars(sa.select(schema.holds.c.file).distinct()).all()
-        draft = copy.root / "archive"
+        draft, checksums = copy.root / "archive", {}
         with open(draft, "wb", opener=private) as file, tarfile.open(None, "w", file) as tar:
             for path in (copy.marker, copy.catalogue):
                 tar.add(path, str(path.relative_to(copy.root)))
@@ -51,7 +54,9 @@ def back_up(settings: Settings, archive: Path) -> None:
                     entry = tarfile.TarInfo(f"{copy.files.name}/{key}")
                     entry.size, entry.mode = os.fstat(content.fileno()).st_size, 0o600
                     tar.addfile(entry, content)
+                    checksums[key] = checksum_of(content)
         settle(draft, archive)
+        return _faults(copy, checksums)
 
 
 def restore(archive: Path, settings: Settings) -> list[str]:
@@ -65,7 +70,11 @@ def restore(archive: Path, settings: Settings) -> list[str]:
     folder.root.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.root) as scratch:
         copy = _unpack(archive, DataFolder(Path(scratch)))
-        faults = _verify(copy)
+        checksums = {}
+        for path in copy.files.iterdir():
+            with path.open("rb") as file:
+                checksums[path.name] = checksum_of(file)
+        faults = _faults(copy, checksums)
         # The catalogue comes last, so that an interrupted restore shows nothing half there.
         if settings.database_url:
             _fill_database(copy, settings)
@@ -131,17 +140,20 @@ def _copy_rows(source: Catalogue, target: sa.Connection) -> None:
                 target.execute(sa.insert(table), [row._asdict() for row in rows])
 
 
-def _verify(folder: DataFolder) -> list[str]:
-    with closing(Catalogue(folder)) as catalogue, catalogue.read() as db:
-        named = [(f"dataset {row.name!r}", row) for row in db.execute(sa.select(schema.datasets))]
-        for row in db.execute(sa.select(schema.versions)):
-            named.append((f"version {row.version} of {row.model!r}", row))
-    faults = []
-    store = FileStore(str(folder.files))
-    for what, row in named:
-        try:
-            with store.open(StoredFile(row.file, row.checksum), what):
-                pass
-        except Damaged:
-            faults.append(f"The file of {what} is damaged or missing in the backup.")
-    return faults
+def _faults(copy: DataFolder, checksums: dict[str, str]) -> list[str]:
+    with closing(Catalogue(copy)) as catalogue, catalogue.read() as db:
+        return [
+            f"The file of {what} is damaged or missing in the backup."
+            for what, file in _recorded(db)
+            if checksums.get(file.key) != file.checksum
+        ]
+
+
+def _recorded(db: sa.Connection) -> Iterator[tuple[str, StoredFile]]:
+    for row in db.execute(sa.select(schema.datasets)):
+        yield f"dataset {row.name!r}", StoredFile(row.file, row.checksum)
+    for row in db.execute(sa.select(schema.versions)):
+        yield f"version {row.version} of {row.model!r}", StoredFile(row.file, row.checksum)
+    has_file = schema.holds.c.holder == holds.RESULT + schema.jobs.c.id
+    for id, result in db.execute(sa.select(*schema.jobs.c["id", "result"]).where(has_file)):
+        yield f"the job {id}", StoredFile(**result["file"])

@@ -26,7 +26,8 @@ class FileStore:
 
     def put(self, source: Path, key: str) -> StoredFile:
         """Store a local file, which may be moved. When this returns, it survives a power cut."""
-        stored = StoredFile(key, checksum_of(source))
+        with source.open("rb") as file:
+            stored = StoredFile(key, checksum_of(file))
         self._write(source, key)
         return stored
 
@@ -41,7 +42,7 @@ class FileStore:
                 "restore a backup or make it again."
             ) from None
         with file:
-            if verify and hashlib.file_digest(file, "sha256").hexdigest() != stored.checksum:
+            if verify and checksum_of(file) != stored.checksum:
                 raise Damaged(
                     f"The file of {what} is damaged: it does not match its checksum. "
                     "Restore a backup, make it again or use another."
@@ -64,6 +65,6 @@ class FileStore:
         settle(source, Path(self.url, key))
 
 
-def checksum_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def checksum_of(file: BufferedReader) -> str:
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").hexdigest()

@@ -14,6 +14,7 @@ from app.errors import Unavailable
 from app.storage.schema import files, holds
 
 WRITER = "server/"
+RESULT = "result/"
 
 
 def reserve(db: sa.Connection, server: str) -> str:

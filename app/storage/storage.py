@@ -7,7 +7,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from app.errors import Conflict
+from app.errors import Conflict, NotFound
 from app.settings import Settings
 from app.storage import holds, schema
 from app.storage.bucket import Bucket, drop_old_copies
@@ -70,6 +70,14 @@ class Storage:
         with suppress(sa.exc.SQLAlchemyError):
             self.presence.leave()
         self.catalogue.close()
+
+
+def existing_catalogue(settings: Settings) -> Catalogue:
+    """For a command that would otherwise take a mistyped folder for an empty service."""
+    folder = DataFolder(settings.data_dir)
+    if not (settings.database_url or folder.catalogue.exists()):
+        raise NotFound(f"{folder.root} holds no Ordsel data. Name the folder with --data-dir.")
+    return Catalogue(folder, settings.database_url)
 
 
 def open_files(

@@ -9,6 +9,8 @@ from app.tables.values import is_marker
 
 # With more, a column holds identifiers or prose, and counting them would take unbounded memory.
 MOST_SPELLINGS = 50_000
+# Among identifiers, `aB3` and `Ab3` are not the same.
+FEWEST_IDENTIFIERS = 20
 
 
 class Spellings:
@@ -23,10 +25,16 @@ class Spellings:
     def groups(self, merge: bool) -> list[list[str]]:
         """The spellings of each category, the commonest first."""
         groups = defaultdict(list)
+        merge &= not (len(self.counts) >= FEWEST_IDENTIFIERS and are_distinct(self.counts))
         if len(self.counts) <= MOST_SPELLINGS:
             for text in sorted(self.counts, key=lambda text: (-self.counts[text], text)):
                 groups[fold(text) if merge else tidy(text)].append(text)
         return list(groups.values())
+
+
+def are_distinct(counts: Counter[str]) -> bool:
+    """Whether nearly every cell is unlike the others, as identifiers are."""
+    return len(counts) >= 0.95 * counts.total()
 
 
 def replacements(groups: list[list[str]]) -> dict[str, str]:

@@ -11,8 +11,8 @@ from app.tables.dates import DAY
 from app.tables.inference import Evidence
 from app.tables.numbers import SIGN
 from app.tables.schemas import Column, ReadOptions
-from app.tables.spelling import listing, show
-from app.tables.table import LINE, Table
+from app.tables.spelling import LINE, listing, show
+from app.tables.table import Table
 from app.tables.values import Format, is_marker, map_distinct, missing_numbers
 
 
@@ -41,11 +41,12 @@ class TextColumn:
         groups = self.spellings.groups(self.options.merge_spellings and not column.order)
         if message := categories.describe_merges(name, groups):
             table.warn(message)
+            column.respelled = True
         if name not in self.options.categorical and (truths := categories.truths(groups)):
             column.type, column.words = "boolean", categories.yes_and_no(groups)
             column.missing += sum(n for t, n in self.spellings.counts.items() if truths[t] is None)
             return column, cells.replace_strict(truths, default=None, return_dtype=pl.Boolean)
-        if self.evidence.is_mostly_numbers():
+        if self.evidence.is_mostly_numbers() and not self.evidence.holds_codes():
             table.warn(
                 f"Column {show(name)} is mostly numbers, but was read as categories. If words "
                 "stand in it for missing values, name them with `missing`."
@@ -121,7 +122,7 @@ class ValueColumn:
     def finish(self) -> tuple[Column, pl.Expr]:
         name, values, (kind, style, unit) = self.name, pl.col(self.name), self.format
         column = Column(name=name, type=kind, missing=self.missing, format=style, unit=unit)
-        column.quoted = name in self.table.quoted
+        column.quoted, column.respelled = name in self.table.quoted, self.evidence.is_padded()
         if kind == "date":
             moments = values.cast(pl.Int64).cast(pl.Datetime("us"))
             return column, moments.dt.date() if self.whole else moments

@@ -14,8 +14,8 @@ from app.tables.columns import TextColumn, ValueColumn
 from app.tables.formats import open_table
 from app.tables.inference import Evidence, infer
 from app.tables.schemas import ReadOptions, TableInfo, TableLimits
-from app.tables.spelling import find_columns
-from app.tables.table import LINE, Table
+from app.tables.spelling import LINE, find_columns
+from app.tables.table import Table
 from app.tables.values import Format
 
 SAMPLE_ROWS = 1_000
@@ -47,6 +47,8 @@ class _Conversion:
             raise Invalid("The table has no data rows.")
         sample = sample.head(max(50, min(SAMPLE_ROWS, 100_000 // sample.width)))
         categorical = find_columns(options.categorical, table.names, "categorical")
+        if not options.infer_types:
+            categorical += [name for name in table.names if sample[name].dtype == pl.String]
         self.table, self.scratch, self.sampled_to = table, scratch, sample[LINE][-1]
         self.options = options.model_copy(update={"categorical": categorical})
         self.evidence: dict[str, Evidence] = {}

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from app.tables.categories import are_distinct
 from app.tables.schemas import ReadOptions
 from app.tables.values import RIVALS, Format, is_marker
 
 MOST_EVIDENCE = 5_000  # distinct cells kept per column
 
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*( ?(?:[^\W\d_]|°)[^\s\d]{0,11}[23]?)")
+_PADDED = re.compile(r"0\d+")
 _LONG_CODE = re.compile(r"\d{17,}|9\d{15}")  # a float would lose its last digits
 
 
@@ -43,6 +45,15 @@ class Evidence:
         total = max(self.fitting, values.total()) + words.total()
         rare = words.total() <= (0.1 if total < 20 else 0.05) * total and len(words) <= 100
         return rare or (_vary(values) and len(words) < min(6, len(values)))
+
+    def is_padded(self) -> bool:
+        return any(map(_PADDED.fullmatch, self.cells))
+
+    def holds_codes(self) -> bool:
+        """Whether these are identifiers like 00017, and not months like 07."""
+        cells = self.cells
+        digits = all(text.isdigit() and len(text) > 2 for text in cells)
+        return digits and self.is_padded() and are_distinct(cells)
 
     def is_mostly_numbers(self) -> bool:
         values, words = self.split(Format("number"))
@@ -83,6 +94,8 @@ def _format(evidence: Evidence, options: ReadOptions) -> Format | None:
     date = Format("date", options.date_format)
     if cells and date.style and all(date.read(text) is not None for text in cells):
         return date
+    if evidence.holds_codes():
+        return None
     if evidence.suggests(Format("number")):
         return _settle(Format("number", options.decimal), cells)
     if evidence.suggests(date):

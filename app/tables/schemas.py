@@ -47,6 +47,7 @@ class ReadOptions(BaseModel):
         [], description="A column to keep as text. Repeat it for several."
     )
     merge_spellings: bool = Field(True, description="Take `High` and `high` for one category.")
+    infer_types: bool = Field(True, description="False keeps all text as text.")
 
     @field_validator("delimiter", mode="before")
     @classmethod
@@ -94,6 +95,9 @@ class Column(BaseModel):
     order: list[str] | None = Field(None, description="The categories, as the file declares them.")
     words: list[str] | None = Field(None, description="What stood for false and true: no, yes.")
     quoted: bool = Field(False, description="Whether JSON or Parquet held the values as strings.")
+    respelled: bool = Field(
+        False, description="Whether spellings were merged, or numbers lost their leading zeros."
+    )
 
 
 class TableInfo(BaseModel):

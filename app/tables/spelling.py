@@ -9,6 +9,10 @@ from itertools import islice
 
 from app.errors import Fault, Invalid
 
+# For messages: a row's line in its file, and its position in its dataset. Names are stripped, so
+# no column of a file is called this.
+LINE, ROW = " line", " row"
+
 TRUTH = {"false": False, "no": False, "true": True, "yes": True}
 NUMERAL = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
 
@@ -34,6 +38,7 @@ def identity(value: object) -> object:
 
 def find_columns(wanted: Iterable[str], names: Collection[str], field: str) -> list[str]:
     """Each of `wanted` as `names` spells it."""
+    names = [name for name in names if name not in (LINE, ROW)]
     exact, folded = set(names), {fold(name): name for name in names}
     found = []
     for name in wanted:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from app.tables.spelling import fold, listing
-from app.tables.table import LINE, Table
+from app.tables.spelling import LINE, fold, listing
+from app.tables.table import Table
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totaal|totale):?")
 

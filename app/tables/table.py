@@ -7,10 +7,7 @@ import polars as pl
 
 from app.errors import Fault, Invalid, TooLarge
 from app.tables.schemas import Reading, TableLimits
-from app.tables.spelling import show, tidy
-
-# Names are stripped, so no column of a file can have this one.
-LINE = " line"
+from app.tables.spelling import LINE, show, tidy
 
 # Columns that a source may parse itself, because they are expected to hold plain numbers.
 Hints = Mapping[str, pl.DataType]

@@ -7,7 +7,7 @@ import hashlib
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import Annotated, Any, BinaryIO
 
 import numpy as np
@@ -38,7 +38,7 @@ class _Layout(Strict):
     shape: list[Annotated[int, Field(ge=0, lt=2**31, strict=True)]] = Field(max_length=4)
 
 
-def write(document: dict[str, Any]) -> tuple[int, Iterator[bytes]]:
+def write(document: dict[str, Any]) -> tuple[int, Generator[bytes, None, None]]:
     """The size and the bytes of the file for JSON values and arrays."""
     arrays: list[Array] = []
 
@@ -48,7 +48,7 @@ def write(document: dict[str, Any]) -> tuple[int, Iterator[bytes]]:
 
     head = b"ordsel-export %d\n%s\n" % (FORMAT, orjson.dumps(document, set_aside))
 
-    def content() -> Iterator[bytes]:
+    def content() -> Generator[bytes, None, None]:
         digest, pending = hashlib.sha256(), bytearray(head)
         for array in arrays:
             raw = array.ravel().view(np.uint8).data

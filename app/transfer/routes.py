@@ -1,11 +1,12 @@
+from functools import partial
 from typing import Annotated
 
 from fastapi import Query, Request, Response
-from fastapi.responses import StreamingResponse
 
 from app.http.bodies import Body
+from app.http.replies import Download
 from app.http.routing import FILE, FILE_BODIES, Use, name_in_path, resource
-from app.jobs.routes import STARTS_A_JOB, Wait, job_reply
+from app.jobs.routes import STARTS_A_JOB, IdempotencyKey, Wait, idempotency, job_reply
 from app.registry.routes import ModelName
 from app.schemas import VersionNumber
 
@@ -27,12 +28,9 @@ async def export_model(
 ) -> Response:
     """A version as one file, for another service to import. It may hold training rows."""
     found, size, content = await services.transfer.export(name, version)
-    headers = {
-        "Content-Length": str(size),
-        "Content-Disposition": f'attachment; filename="{name}.ordsel"',
-        "Ordsel-Version": str(found.number),
-    }
-    return StreamingResponse(content, headers=headers, media_type=_MEDIA_TYPE)
+    reply = Download(content, f"{name}.ordsel", _MEDIA_TYPE, found.number)
+    reply.headers["Content-Length"] = str(size)
+    return reply
 
 
 @router.post(
@@ -48,7 +46,10 @@ async def import_model(
         bool | None, Query(description="By default it goes live, unless that would break callers.")
     ] = None,
     wait: Wait = 30,
+    idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Check an export and add it as a new version. The reply is a job, as for a fit."""
     content = Body(request.scope, request.receive, "max_upload_bytes").content()
-    return await job_reply(request, await services.transfer.receive(name, content, promote), wait)
+    once = partial(idempotency, request, idempotency_key)
+    job = await services.transfer.receive(name, content, promote, once)
+    return await job_reply(request, job, wait)

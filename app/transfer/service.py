@@ -1,5 +1,5 @@
 import asyncio
-from collections.abc import AsyncIterable, Iterator
+from collections.abc import AsyncIterable, Callable, Generator
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from app.fitting.service import Fitting, refuse_breakage
 from app.fitting.task import Fitted
-from app.jobs.kinds import Commit, Finished, NewJob, Work
+from app.jobs.kinds import Commit, Finished, Idempotency, NewJob, Work
 from app.jobs.schemas import Job
 from app.jobs.service import Jobs
 from app.registry import store
@@ -22,7 +22,7 @@ from app.transfer.vetting import Export, admit
 KIND = "import"
 
 # A version, and the size and bytes of its file.
-Exported = tuple[Version, int, Iterator[bytes]]
+Exported = tuple[Version, int, Generator[bytes, None, None]]
 
 
 class Order(BaseModel):
@@ -66,11 +66,18 @@ class Transfer:
 
         return await self._serving.use(name, number, act)
 
-    async def receive(self, name: str, content: AsyncIterable[bytes], promote: bool | None) -> Job:
-        async with self._intake.receive(content) as (path, _):
-            return await asyncio.to_thread(self._submit, name, path, promote)
+    async def receive(
+        self,
+        name: str,
+        content: AsyncIterable[bytes],
+        promote: bool | None,
+        idempotency: Callable[[str], Idempotency | None],
+    ) -> Job:
+        """`idempotency` is given a digest of the request."""
+        async with self._intake.receive(content, f"{promote}\n".encode()) as (path, digest):
+            return await asyncio.to_thread(self._submit, name, path, promote, idempotency(digest))
 
-    def _submit(self, name: str, path: Path, promote: bool | None) -> Job:
+    def _submit(self, name: str, path: Path, promote: bool | None, once: Idempotency | None) -> Job:
         with path.open("rb") as file:
             archive.check_signature(file)
         with self._storage.reserved() as key:
@@ -81,6 +88,7 @@ class Transfer:
                 inputs=[key],
                 model=name,
                 version=lambda db: store.next_number(db, name),
+                idempotency=once,
             )
             return self._jobs.submit(new)
 

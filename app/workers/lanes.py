@@ -17,6 +17,7 @@ T = TypeVar("T")
 THREAD_BYTES = 1 << 20
 # Kernels that run longer than this hold every core.
 THREAD_SECONDS = 0.25
+LOADERS = 4
 
 
 class Lanes:
@@ -25,7 +26,7 @@ class Lanes:
     def __init__(self, settings: Settings, warm_up: Callable[[], object]) -> None:
         self.helpers = WorkerPool(warm_up, settings.worker_priority)
         self._threads = ThreadPoolExecutor(2 * joblib.cpu_count(), "task")
-        self._loaders = ThreadPoolExecutor(2, "load")
+        self._loaders = ThreadPoolExecutor(LOADERS, "load")
         self._callers = ThreadPoolExecutor(settings.helpers, "helper")
         self._light = Quota(settings.max_queued_tasks, "small tasks")
         self._heavy = Quota(settings.max_queued_tasks, "large tasks")

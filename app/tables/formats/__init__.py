@@ -17,7 +17,8 @@ from app.tables.formats.parquet import open_parquet
 from app.tables.formats.text import TextFile
 from app.tables.formats.workbook import open_workbook
 from app.tables.schemas import ReadOptions, TableLimits
-from app.tables.table import LINE, Table, check_width
+from app.tables.spelling import LINE
+from app.tables.table import Table, check_width
 
 _FORMATS = "Send CSV or TSV (also gzipped), Parquet, xlsx, xls, JSON, JSON Lines or ARFF."
 

@@ -12,9 +12,9 @@ from app.errors import Fault, Invalid, TooLarge
 from app.tables.layout import HEAD_ROWS, find_layout
 from app.tables.numbers import spell_number
 from app.tables.schemas import Reading, ReadOptions, TableLimits
-from app.tables.spelling import fold, listing, show
+from app.tables.spelling import LINE, fold, listing, show
 from app.tables.strays import data_rows
-from app.tables.table import LINE, Table, check_width, numbered
+from app.tables.table import Table, check_width, numbered
 from app.tables.values import map_distinct
 
 if TYPE_CHECKING:

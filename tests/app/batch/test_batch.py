@@ -158,3 +158,28 @@ def test_sets_are_the_same_by_every_way_of_asking(api):
     }
     (tensor,) = ok(api.post(f"/v2/models/{demo.ORDINAL}/infer", json=request))["outputs"]
     assert tensor["data"] == [risk in classes for classes in sets for risk in demo.RISKS]
+
+
+@pytest.mark.parametrize("ids", [[f"{n:05}" for n in range(30)], [*"abcdefghijklmABCDEFGHIJKLM"]])
+def test_identifiers_come_back_as_they_were_written(api, name, ids):
+    ok(api.upload(name, TABLE.head(len(ids)).with_columns(ref=pl.Series(ids))), 201)
+    started = batch(api, dataset=name, id_column="ref")
+    assert download(api, started, format="json").json()["ids"] == ids
+
+
+@pytest.mark.parametrize("spellings", [["7", "07", "007"], ["ab", "Ab", "AB"]])
+def test_spellings_that_an_upload_ran_together_are_refused_where_they_matter(api, name, spellings):
+    exact = {"categorical": "code", "merge_spellings": False}
+    table = pl.DataFrame({"code": spellings * 10, "y": [1, 2, 3] * 10})
+    ok(api.upload(name, table, **exact), 201)
+    ok(api.fit(name, dataset=name, target="y"), 201)
+    ok(api.upload(name, TABLE.head(30).hstack(table), replace=True))
+    for response in (
+        batch(api, name, dataset=name),
+        batch(api, dataset=name, id_column="code"),
+        api.post(f"/v1/models/{name}/score", json={"dataset": name}),
+    ):
+        refused(response, 422, "`categorical=code` and `merge_spellings=false`")
+    ok(api.upload(name, table, replace=True, **exact))
+    answer = download(api, batch(api, name, dataset=name, id_column="code"), format="json").json()
+    assert (answer["ids"], answer["labels"]) == (table["code"].to_list(), table["y"].to_list())

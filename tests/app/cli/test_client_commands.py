@@ -118,6 +118,17 @@ def test_a_file_over_the_row_limit_gives_the_same_answers(ordsel, demo_folder, s
     assert [item["name"] for item in ok(small.get("/v1/datasets"))["items"]] == [demo.DATASET]
 
 
+def test_a_batch_reads_values_as_one_request_does_and_leaves_nothing(api, ordsel):
+    rows = demo.loans(5).with_columns(debt=pl.lit("1,250"), unused=pl.lit("01/02/2020"))
+    rows.write_csv("open.csv", separator=";")
+    at_once = pl.read_csv(ordsel("predict", demo.ORDINAL, "open.csv").out.encode())
+    ordsel("predict", demo.ORDINAL, "open.csv", "-o", "answers.parquet")
+    assert pl.read_parquet("answers.parquet").equals(at_once)
+    (job,) = ok(api.get("/v1/jobs?limit=1"))["items"]
+    assert api.get(job["result"]["download"]).status_code == 404
+    ordsel("predict", demo.ORDINAL, "open.csv", "--json", "-o", "answers.parquet", code=2)
+
+
 def test_json_lines_and_reading_options(api, ordsel, tmp_path):
     pl.DataFrame(demo.ROWS).write_ndjson("rows.jsonl")
     (tmp_path / "marked.csv").write_text(demo.CSV.replace(",,", ",unknown,"))

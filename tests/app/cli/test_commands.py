@@ -34,3 +34,9 @@ def test_a_folder_from_a_later_release_gets_one_line(tmp_path):
     assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
     assert "Upgrade" in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["format"]
+
+
+def test_a_mistyped_folder_is_not_taken_for_an_empty_service(tmp_path):
+    assert "holds no Ordsel data" in ordsel("keys", "list", "--data-dir", tmp_path / "typo").stderr
+    assert "no folder" in ordsel("backup", tmp_path / "typo" / "all.tar").stderr
+    assert not list(tmp_path.iterdir())

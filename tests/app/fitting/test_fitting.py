@@ -132,6 +132,7 @@ def test_a_version_that_would_break_callers_needs_a_decision(api, name):
     assert ok(api.predict(name))["version"] == 1
     ok(api.fit(name, promote=True), 201)
     assert ok(api.predict(name))["version"] == 3
+    assert "does not use 'debt'" in ok(api.fit(name, ignore=["debt"]), 201)["warnings"][0]
 
 
 def test_concurrent_fits_get_distinct_versions_and_the_newest_is_live(api, name):

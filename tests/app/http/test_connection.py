@@ -3,6 +3,7 @@
 import socket
 from contextlib import suppress
 
+import psutil
 import pytest
 
 from app import demo
@@ -44,6 +45,9 @@ def test_a_head_has_a_size_limit(api):
         reply = until_closed(connection)
     assert reply.startswith(b"HTTP/1.1 431")
     assert b"headers are over the limit" in reply
+    with connect(api) as connection:
+        connection.sendall(b"GET /%s HTTP/1.1\r\n\r\n" % (b"a" * 70_000))
+        assert b'"status":400,"detail":"The request is not valid' in until_closed(connection)
 
 
 def test_a_long_wait_is_served_but_a_download_that_is_not_read_is_dropped(demo_folder, serve):
@@ -54,4 +58,6 @@ def test_a_long_wait_is_served_but_a_download_that_is_not_read_is_dropped(demo_f
     with api.unfinished("GET", job["result"]["download"], 0) as connection:
         assert connection.recv(12) == b"HTTP/1.1 200"
         until(lambda: not api.services.requests.used)
+        key = job["result"]["file"]["key"]
+        assert not [file for file in psutil.Process().open_files() if key in file.path]
         assert not until_closed(connection).endswith(b"0\r\n\r\n")

@@ -7,6 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from app import demo
+from app.registry.fitted import FittedModel
 from app.storage import schema
 from tests.app.harness import ok, refused, stored_files, until
 
@@ -130,3 +131,23 @@ def test_swapping_under_load_fails_nothing_and_mixes_nothing(api, name):
             done.set()
     assert [asker.result() for asker in askers] == [None] * 3
     assert seen == {1, 2}
+
+
+def test_many_who_wait_for_one_load_hold_up_no_other(demo_folder, serve, monkeypatch):
+    api, read, release = serve(), FittedModel.read, threading.Event()
+    api.services.serving.cache.keep_only(())
+
+    def read_slowly(files, version):
+        if version.model == demo.SELECTION:
+            release.wait()
+        return read(files, version)
+
+    monkeypatch.setattr(FittedModel, "read", read_slowly)
+    with ThreadPoolExecutor(8) as threads:
+        waiting = [threads.submit(api.predict, demo.SELECTION) for _ in range(8)]
+        try:
+            until(lambda: api.services.requests.used == 8)
+            ok(api.predict(demo.ORDINAL))
+        finally:
+            release.set()
+    assert {reply.result().status_code for reply in waiting} == {200}

@@ -131,10 +131,19 @@ def test_files_wait_for_a_backup_in_progress(demo_folder, serve):
     until(lambda: len(stored_files(api.folder)) == 3)
 
 
+def test_a_backup_names_the_files_that_it_lacks(demo_folder, serve, tmp_path):
+    api = serve()
+    job = ok(api.post(f"/v1/models/{demo.ORDINAL}/batch", json={"dataset": demo.DATASET}), 201)
+    (demo_folder / "files" / job["result"]["file"]["key"]).unlink()
+    (fault,) = back_up(api.services.settings, tmp_path / "backup.tar")
+    assert job["id"] in fault
+    assert restore(tmp_path / "backup.tar", Settings(data_dir=tmp_path / "copy")) == [fault]
+
+
 def test_a_restore_overwrites_nothing_and_checks_what_it_unpacks(demo_folder, tmp_path):
     archive = tmp_path / "backup.tar"
     next((demo_folder / "files").iterdir()).write_bytes(b"rot")
-    back_up(Settings(data_dir=demo_folder), archive)
+    assert len(back_up(Settings(data_dir=demo_folder), archive)) == 1
     assert archive.stat().st_mode & 0o077 == 0
     with pytest.raises(Conflict, match="not empty"):
         restore(archive, Settings(data_dir=demo_folder))

@@ -3,6 +3,7 @@ import hashlib
 import io
 import json
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -41,6 +42,14 @@ def test_a_version_moves_to_another_service(api, serve):
     refused(bring(other, "bad", export(api)[:-1]), 422, "checksum")
     refused(other.get("/v1/models/bad"), 404)
     until(lambda: len(stored_files(other.folder)) == 1)
+
+
+def test_a_retried_import_adds_one_version(api, name):
+    path = f"/v1/models/{name}/import?wait={PATIENCE}"
+    send = partial(api.post, path, headers={"Idempotency-Key": name})
+    first, again = (ok(send(content=export(api)), 201) for _ in range(2))
+    assert first == again
+    refused(send(content=export(api, demo.ORDINAL)), 422, "different request")
 
 
 def test_an_import_goes_live_by_the_rules_of_a_fit(api, name):
