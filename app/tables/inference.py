@@ -27,7 +27,8 @@ class Evidence:
 
     def add(self, cells: pl.Series) -> None:
         if len(self.cells) < MOST_EVIDENCE:
-            counts = cells.drop_nulls().alias("cell").value_counts(sort=True).head(MOST_EVIDENCE)
+            texts = cells.drop_nulls().str.strip_chars().alias("cell")
+            counts = texts.value_counts(sort=True).head(MOST_EVIDENCE)
             self.cells.update({text: n for text, n in counts.iter_rows() if not is_marker(text)})
 
     def split(self, format: Format) -> tuple[Counter[str], Counter[str]]:

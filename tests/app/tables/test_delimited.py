@@ -270,3 +270,11 @@ def test_random_tables_in_random_dialects_read_back(read, seed):
     ).writerows(rows)
     table, _ = read(text.getvalue().encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"])))
     assert table == {name: values for name, (values, _) in columns.items()}
+
+
+@pytest.mark.parametrize("separator", [",", ", "])
+def test_padded_identifiers_stay_text_but_padded_months_are_numbers(read, separator):
+    rows = [("month", "ref"), *((f"{n:02}", f"{n:04}") for n in range(1, 13))]
+    columns, info = read("\n".join(map(separator.join, rows)))
+    assert (columns["month"][0], columns["ref"][0]) == (1, "0001")
+    assert ([column.respelled for column in info.columns], info.warnings) == ([True, False], [])
