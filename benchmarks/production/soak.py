@@ -62,8 +62,10 @@ class Soak:
             time.sleep(self._random.uniform(0, 0.1))
             work.append(threads.submit(change))
             time.sleep(self._random.uniform(0, 1.5) * median(self._seconds[kind]))
-            homes, (victims, orphans) = self._homes(), self._victims(victim)
-            killed.set()
+            try:
+                homes, (victims, orphans) = self._homes(), self._victims(victim)
+            finally:
+                killed.set()
             for process in victims:
                 process.kill()
         for error in filter(None, (future.exception() for future in work)):
@@ -95,7 +97,7 @@ class Soak:
     def _victims(self, victim: str) -> tuple[list[psutil.Process], list[psutil.Process]]:
         """The processes to kill, and those that must be gone afterwards."""
         root = self._client.process
-        serving = [child for child in root.children() if "spawn_main" in str(child.cmdline())]
+        serving = [c for c in root.children() if "spawn_main" in str(c.as_dict(["cmdline"]))]
         if victim == "server":
             return [root, *serving], root.children(recursive=True)
         if victim == "server process":
