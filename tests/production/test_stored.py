@@ -9,7 +9,6 @@ import joblib
 import pytest
 
 from models.plain import _FORMS
-from tests.app import harness
 from tests.app.harness import ok
 from tests.production.write_stored import ask
 
@@ -72,11 +71,10 @@ def test_every_form_is_in_some_releases_folder():
 @pytest.mark.tools
 def test_it_answers_the_same_under_other_libraries(release, launch, monkeypatch):
     assert OLDER, "ORDSEL_OLDER_PYTHON must name an interpreter with older libraries"
-    monkeypatch.setattr(harness, "COMMAND", [OLDER, "-m", "app.cli"])
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     # Or two releases of Numba would each throw away what the other has compiled.
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(Path(OLDER).parents[1] / "numba-cache"))
-    api = launch()
+    api = launch(command=[OLDER, "-m", "app.cli", "serve"])
     assert_whole(api, release)
     then, now = (ok(api.get(f"/v1/models/{name}"))["libraries"] for name in ("ola", "unfinished"))
     for library in ("scikit-learn", "numpy"):
