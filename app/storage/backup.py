@@ -71,7 +71,7 @@ def restore(archive: Path, settings: Settings) -> list[str]:
     with tempfile.TemporaryDirectory(dir=folder.root) as scratch:
         copy = _unpack(archive, DataFolder(Path(scratch)))
         checksums = {}
-        for path in copy.files.iterdir():
+        for path in copy.files.glob("*"):
             with path.open("rb") as file:
                 checksums[path.name] = checksum_of(file)
         faults = _faults(copy, checksums)

@@ -140,6 +140,11 @@ def test_a_backup_names_the_files_that_it_lacks(demo_folder, serve, tmp_path):
     assert restore(tmp_path / "backup.tar", Settings(data_dir=tmp_path / "copy")) == [fault]
 
 
+def test_a_service_with_no_files_is_restored(serve, tmp_path):
+    assert back_up(serve().services.settings, tmp_path / "backup.tar") == []
+    assert restore(tmp_path / "backup.tar", Settings(data_dir=tmp_path / "copy")) == []
+
+
 def test_a_restore_overwrites_nothing_and_checks_what_it_unpacks(demo_folder, tmp_path):
     archive = tmp_path / "backup.tar"
     next((demo_folder / "files").iterdir()).write_bytes(b"rot")
