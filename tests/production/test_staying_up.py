@@ -27,9 +27,11 @@ def test_the_system_gets_back_the_memory_of_replaced_and_deleted_models(launch):
 
     empty = fit("proportional_odds")
     for remove in (lambda: fit("proportional_odds"), lambda: api.delete("/v1/models/model")):
-        assert fit(NEIGHBOURS) > empty + 30e6
+        full = fit(NEIGHBOURS)
+        assert full > empty + 50e6
         remove()
-        until(lambda: server.memory_info().rss < empty + 15e6)
+        # Against the peak, since the allocator keeps a varying 10 MB or so from the fits.
+        until(lambda full=full: server.memory_info().rss < full - 40e6)
 
 
 def test_small_requests_are_answered_during_a_long_fit_and_a_long_prediction(demo_folder, launch):
