@@ -87,8 +87,9 @@ class Encoder(Plain):
     def check_stored(self, info: TableInfo) -> None:
         """Refuse a dataset whose upload may have run together categories that differ here."""
         stored = {column.name: column for column in info.columns}
-        for category in self._assembly.categories:
-            column = stored[find_columns([category.name], stored, "features")[0]]
+        names = find_columns(self._assembly.category_names, stored, "features")
+        for category, name in zip(self._assembly.categories, names, strict=True):
+            column = stored[name]
             as_text, levels = column.type == "category", [*filter(None, category.levels)]
             kept = set(map(fold if as_text else identity, levels))
             if len(kept) < len(levels) and (column.respelled or not as_text):

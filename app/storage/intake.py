@@ -19,7 +19,7 @@ class Intake:
 
     @asynccontextmanager
     async def receive(
-        self, content: AsyncIterable[bytes], salt: bytes = b""
+        self, content: AsyncIterable[bytes], salt: bytes
     ) -> AsyncIterator[tuple[Path, str]]:
         """The file, alone in a scratch folder, and a digest of `salt` and its bytes."""
         with self._uploads:
