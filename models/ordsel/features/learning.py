@@ -63,12 +63,12 @@ def encode_training(
     # Texts take long to score, and their scores are about to be replaced.
     X = encoder.from_frame(frame.with_columns(cells[name].clear(len(frame)) for name in texts)).X
     training = Training(X, n_classes=len(target.classes), **vars(splitter))
-    learnt, places, scores = [], list[int](), 0
+    learnt, places, scores = [], list[int](), []
     for column, span in zip(encoder.columns, encoder.spans, strict=True):
         if column.effects is not None:
             learnt.append(column)
             places += range(span.stop - column.effects.shape[1], span.stop)
-            scores = column.effects.shape[1] // (1 if isinstance(column, Text) else 2)
+            scores.append(column.effects.shape[1] // (1 if isinstance(column, Text) else 2))
     if not learnt:
         return encoder, training
     baseline = Baseline(X, np.setdiff1d(np.arange(X.shape[1]), places))
@@ -83,7 +83,7 @@ def encode_training(
     for column, own in zip(learnt, effects, strict=True):
         columns[column.name] = column = column.but(effects=own)
         if isinstance(column, Text):
-            targets = learning.targets(splitter)
+            targets = learning.targets(splitter, column.score_count)
             words = telling_words(column, cells[column.name], splitter, targets, target.ordered)
             columns[column.name] = column.but(words=words)
     return encoder.but(columns=[*columns.values()]), replace(training, learnt=learning)
@@ -91,58 +91,60 @@ def encode_training(
 
 @dataclass(frozen=True)
 class Learning:
-    """`columns` are those of the matrix that the `learners` fill. Each has `scores` targets."""
+    """`columns` are those of the matrix that the `learners` fill. Each has so many `scores`."""
 
     learners: list[Learner]
     columns: Indices
     classes: int
-    scores: int
+    scores: list[int]
 
     def learn(self, splitter: Splitter, others: Indices) -> tuple[list[Matrix], Matrix]:
         """Each learner's effects, and the columns for the splitter's rows and the `others`."""
         splitter = splitter.for_known_subjects or splitter
         splits = {count: _splits(splitter, count) for count in {one.folds for one in self.learners}}
 
-        def each(learner: Learner) -> tuple[Matrix, Matrix]:
-            return self._learn_column(learner, splitter, splits[learner.folds], others)
+        def each(i: int) -> tuple[Matrix, Matrix]:
+            learner, targets = self.learners[i], self.targets(splitter, self.scores[i])[splitter.y]
+            return _learn_column(learner, targets, splitter, splits[learner.folds], others)
 
-        effects, values = zip(*in_turn(each, self.learners), strict=True)
+        effects, values = zip(*in_turn(each, range(len(self.learners))), strict=True)
         return [*effects], np.hstack(values)
 
     def relearn(self, splitter: Splitter, split: Split) -> Matrix:
         return self.learn(_within(splitter, split.train), split.test)[1]
 
-    def targets(self, splitter: Splitter) -> Matrix:
+    def targets(self, splitter: Splitter, count: int) -> Matrix:
         counts = np.bincount(splitter.y, splitter.weight, self.classes)
-        return class_scores(counts / counts.sum(), self.scores)
+        return class_scores(counts / counts.sum(), count)
 
-    def _learn_column(
-        self, learner: Learner, splitter: Splitter, splits: list[Split], others: Indices
-    ) -> tuple[Matrix, Matrix]:
-        rows, targets = splitter.rows, self.targets(splitter)[splitter.y]
 
-        def answer(split: Split) -> tuple[Matrix, Matrix]:
-            weight = _within(splitter, split.train).weight
-            assert weight is not None
-            with stage(0, 0.5):
-                effects = learner.fit(targets - weight @ targets / (weight.sum() or 1), weight)
-            with stage(0.5, 1):
-                return effects, learner.scores(split.test, effects)
+def _learn_column(
+    learner: Learner, targets: Matrix, splitter: Splitter, splits: list[Split], others: Indices
+) -> tuple[Matrix, Matrix]:
+    rows = splitter.rows
 
-        # The last learns from all rows, and shows on some how far their own scores reach.
-        shown = np.append(sample_of(rows, SAMPLE_ROWS), others)
-        *folds, (effects, final) = in_turn(answer, [*splits, Split(rows, shown)])
-        values = np.zeros((len(targets), effects.shape[1]))
-        for split, (_, scores) in zip(splits, folds, strict=True):
-            values[split.test] = scores
-        if learner.flags and splitter.time is None:
-            values[_as_if_new(splitter)] = effects[UNKNOWN]
-        own, values[others] = np.split(final, [len(shown) - len(others)])
-        scored = slice(values.shape[1] - learner.flags)
-        weight = np.ones(len(rows)) if splitter.weight is None else splitter.weight[rows]
-        factors = _factors(values[rows, scored], own[:, scored], targets[rows], weight)
-        factors = np.append(factors, [factors.any()] * learner.flags)
-        return effects * factors, values * factors
+    def answer(split: Split) -> tuple[Matrix, Matrix]:
+        weight = _within(splitter, split.train).weight
+        assert weight is not None
+        with stage(0, 0.5):
+            effects = learner.fit(targets - weight @ targets / (weight.sum() or 1), weight)
+        with stage(0.5, 1):
+            return effects, learner.scores(split.test, effects)
+
+    # The last learns from all rows, and shows on some how far their own scores reach.
+    shown = np.append(sample_of(rows, SAMPLE_ROWS), others)
+    *folds, (effects, final) = in_turn(answer, [*splits, Split(rows, shown)])
+    values = np.zeros((len(targets), effects.shape[1]))
+    for split, (_, scores) in zip(splits, folds, strict=True):
+        values[split.test] = scores
+    if learner.flags and splitter.time is None:
+        values[_as_if_new(splitter)] = effects[UNKNOWN]
+    own, values[others] = np.split(final, [len(shown) - len(others)])
+    scored = slice(values.shape[1] - learner.flags)
+    weight = np.ones(len(rows)) if splitter.weight is None else splitter.weight[rows]
+    factors = _factors(values[rows, scored], own[:, scored], targets[rows], weight)
+    factors = np.append(factors, [factors.any()] * learner.flags)
+    return effects * factors, values * factors
 
 
 def _factors(held_out: Matrix, own: Matrix, targets: Matrix, weight: Vector) -> Vector:

@@ -13,7 +13,6 @@ from ordsel.features.classes import find_classes
 from ordsel.features.labels import Lookup
 from ordsel.features.leakage import restates
 from ordsel.features.prose import is_prose
-from ordsel.features.scores import score_count
 from ordsel.features.screening import objection
 from ordsel.features.target import Target, unlabelled_warning, weights_of
 from ordsel.features.traits import Recipe, Trait, traits_of
@@ -44,8 +43,8 @@ class Plan(BaseModel):
         return [column.name for column in self.columns]
 
     def recipes(self, scale: bool = True) -> list[Recipe]:
-        scores = score_count(len(self.classes), self.order_given)
-        return [Recipe(one, self.traits.get(one.name, ()), scale, scores) for one in self.columns]
+        target = len(self.classes), self.order_given
+        return [Recipe(one, self.traits.get(one.name, ()), scale, *target) for one in self.columns]
 
     def target_column(self) -> Target:
         return Target(name=self.target, classes=self.classes, ordered=self.ordered)
@@ -115,7 +114,6 @@ def plan_fit(
     names = dict.fromkeys(columns if features is None else asked)
     candidates = [name for name in names if name not in unwanted]
     order_given = needs_order or class_order is not None or bool(columns[target].order)
-    scores = score_count(len(classes.labels), order_given)
     y = map_distinct(labels, Lookup(classes.labels).find, pl.Int64()).fill_null(0).to_numpy()
     chosen, traits, width, left_out = [], {}, 0, defaultdict(list)
     for cells in _each_column(rows, candidates, info.rows):
@@ -138,7 +136,9 @@ def plan_fit(
             )
         chosen.append(column)
         traits[column.name] = own or traits_of(cells, column, y)
-        width += Recipe(column, traits[column.name], scores=scores).width(cells)
+        width += Recipe(
+            column, traits[column.name], classes=len(classes.labels), ordered=order_given
+        ).width(cells)
     warnings += [
         f"Left out as {reason}: {listing(names)}. Name a column in `features` to use it."
         for reason, names in left_out.items()

@@ -5,21 +5,25 @@ import numpy as np
 from ordsel.core.arrays import Array, Matrix, Vector
 
 MOST_SCORES = 32
-# Ordered classes have their position, and with this weight how far they are from the middle.
-CURVE_WEIGHT = 0.5
+# With ordered classes. More scores help a text, but only widen a category.
+MOST_OF_TEXT, MOST_OF_LEVELS = 4, 2
 
 
-def score_count(classes: int, ordered: bool) -> int:
-    return 1 if classes == 2 else 2 if ordered else min(classes, MOST_SCORES)
+def score_count(classes: int, ordered: bool, text: bool) -> int:
+    if ordered or classes == 2:
+        return min(classes - 1, MOST_OF_TEXT if text else MOST_OF_LEVELS)
+    return min(classes, MOST_SCORES)
 
 
 def class_scores(shares: Vector, count: int) -> Matrix:
-    """A row for each class. Under the classes' `shares`, they have mean 0 and variance 1 in all."""
+    """A row for each class. Under the classes' `shares`, they have mean 0 and variance 1 in all.
+
+    Ordered classes get a score for each run of cuts: how many of those cuts lie below the class.
+    """
     classes = len(shares)
-    if count <= 2:
-        line = _standard(np.arange(classes, dtype=np.float64), shares)
-        curve = _standard(line**2 - (shares @ line**3) * line, shares)
-        scores = np.column_stack([line, CURVE_WEIGHT * curve])[:, :count]
+    if count < min(classes, MOST_SCORES):
+        above = np.tri(classes, classes - 1, -1)
+        scores = np.add.reduceat(above, np.arange(count) * (classes - 1) // count, axis=1)
     elif count == classes:
         scores = np.eye(classes)
     else:

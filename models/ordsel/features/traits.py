@@ -13,6 +13,7 @@ import polars as pl
 from ordsel.core.arrays import Indices, Vector
 from ordsel.features.dates import COLUMNS, Part, varying_parts
 from ordsel.features.fellows import are_codes
+from ordsel.features.scores import score_count
 from ordsel.features.tails import bend_of
 from ordsel.kernels.encoding import LARGEST
 from ordsel.tables import Column
@@ -28,12 +29,18 @@ FEWEST_MISSING, MISSING_SHARE = 3, 0.001
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to encode a column. What is learnt from the classes takes `scores` numbers."""
+    """How to encode a column. The target has so many `classes`, which may be `ordered`."""
 
     column: Column
     traits: Sequence[Trait] = ()
     scale: bool = True
-    scores: int = 1
+    classes: int = 2
+    ordered: bool = False
+
+    @property
+    def scores(self) -> int:
+        """How many numbers it learns from the classes, if it learns any."""
+        return score_count(self.classes, self.ordered, self.type == "text")
 
     @property
     def type(self) -> str:

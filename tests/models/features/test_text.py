@@ -43,7 +43,7 @@ def encoder(learn):
 def test_one_word_decides_in_any_script(learn, script):
     encoder, _ = learn(reviews(script), class_order=[0, 1, 2])
     fresh, (worst, _, best) = reviews(script, seed=1), SCRIPTS[script][2].split()
-    assert np.corrcoef(encoder.from_frame(fresh).X[:, 0], fresh["y"])[0, 1] > 0.95
+    assert np.corrcoef(encoder.from_frame(fresh).X.sum(axis=1), fresh["y"])[0, 1] > 0.95
     down, up = encoder.columns[0].words
     assert (down[0] in worst, up[0] in best) == (True, True)
 
