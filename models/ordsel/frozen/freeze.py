@@ -86,7 +86,8 @@ def form_of_scores(model: Any) -> Block | None:
     """A classifier's `decision_function`."""
     if type(model) is svm.SVC:
         return from_svm(model) if model.decision_function_shape == "ovr" else None
-    linear = linear_model.Perceptron, linear_model.LogisticRegression, svm.LinearSVC
+    online = linear_model.Perceptron, linear_model.SGDClassifier
+    linear = *online, linear_model.LogisticRegression, svm.LinearSVC
     return layers.from_linear_scores(model) if type(model) in linear else None
 
 

@@ -26,9 +26,9 @@ class LogisticRegression(Learner):
 
 
 class Perceptron(Learner):
-    """A perceptron with calibrated probabilities."""
+    """An averaged perceptron with calibrated probabilities."""
 
-    estimator = linear_model.Perceptron
+    estimator = linear_model.SGDClassifier
 
     kind: Literal["perceptron"] = "perceptron"
     penalty: Literal["l1", "l2", "elasticnet"] | None = None
@@ -37,6 +37,11 @@ class Perceptron(Learner):
     max_iter: Iterations = 1000
     tol: Share = 1e-3
     class_weight: Literal["balanced"] | None = None
+
+    def parameters(self) -> dict[str, Any]:
+        # Where classes overlap, the last weights follow the last few rows. Their mean settles.
+        rule = {"loss": "perceptron", "learning_rate": "constant", "average": True}
+        return super().parameters() | rule
 
     def build(self, seed: int) -> Any:
         return Calibrated(super().build(seed), seed)

@@ -11,6 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from ordsel.core.errors import Invalid
 from ordsel.features import Encoder
+from ordsel.learners.linear import Perceptron
 
 
 def accuracy(learn, table, learner=None, **request):
@@ -121,6 +122,14 @@ def test_an_extreme_value_costs_little(learn, extreme):
     clean = accuracy(learn, pl.DataFrame(X).with_columns(y=y))
     X[0, 0] = extreme
     assert accuracy(learn, pl.DataFrame(X).with_columns(y=y)) > clean - 0.02
+
+
+def test_a_perceptron_does_not_follow_its_last_rows_where_classes_overlap(learn):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1200, 2))
+    table = pl.DataFrame(X).with_columns(y=1 * (X.sum(axis=1) > random.normal(size=1200)))
+    scores = [accuracy(learn, table, Perceptron().build(seed)) for seed in range(4)]
+    assert min(scores) > accuracy(learn, table) - 0.02
 
 
 def test_only_long_tails_are_bent_and_they_keep_their_order(learn):
