@@ -16,6 +16,8 @@ SUITES = {
     "validation": "validation:main",
     "bulk": "bulk:main",
     "scaling": "scaling:main",
+    "text": "text:main",
+    "million": "text:million",
     "large": "production.large:main",
     "load": "production.load:main",
     "soak": "production.soak:main",
