@@ -9,7 +9,7 @@ import numpy as np
 from ordsel.core.decision import Decision, decide
 from ordsel.core.errors import Fault, Invalid
 from ordsel.core.metrics import HIGHER_IS_BETTER
-from ordsel.core.parallel import reporting, spread
+from ordsel.core.parallel import reporting, spread, ticking
 from ordsel.core.splits import HELD_OUT_ROWS, Split, Splitter, tested
 from ordsel.evaluation.conformal import Conformal
 from ordsel.evaluation.held_out import HeldOut
@@ -103,7 +103,7 @@ def compare(payload: EvaluationPayload, files: FileStore, assess: bool) -> Compa
         explain = assess and not entrant.baseline
         tasks += [partial(trial, explain and i < len(new), fold) for i, fold in enumerate(folds)]
     report(READING)
-    with reporting(lambda done: report(READING + FITTING * done)), explained(notes):
+    with reporting(lambda done: report(READING + FITTING * done)), ticking(), explained(notes):
         results = iter(spread(tasks))
 
     contenders, refused = [], list(payload.refused)

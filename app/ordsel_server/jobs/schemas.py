@@ -13,7 +13,7 @@ class Job(BaseModel):
     id: str
     kind: str
     status: Status
-    progress: float = Field(description="From 0 to 1.")
+    progress: float = Field(description="From 0 to 1. Within a long step, an estimate.")
     model: str | None
     version: int | None = Field(description="The version that a fit made.")
     warnings: list[str]

@@ -19,7 +19,7 @@ from ordsel.core.arrays import Matrix, Vector
 from ordsel.core.decision import NO_COSTS, Costs, Decision
 from ordsel.core.errors import Refusal
 from ordsel.core.metrics import ORDINAL_METRICS, Metric, default_metric
-from ordsel.core.parallel import stage, ticking
+from ordsel.core.parallel import stage
 from ordsel.core.splits import FOLDS
 from ordsel.core.training import Outline, Training
 from ordsel.evaluation.held_out import HeldOut
@@ -110,13 +110,6 @@ def search(
 
     The classes may have an order, `has_order`, though the selection methods are searched.
     """
-    with ticking(auto.time_budget - spent):
-        return _search(auto, training, decision, spent, has_order)
-
-
-def _search(
-    auto: AutoSpec, training: Training, decision: Decision | None, spent: float, has_order: bool
-) -> SearchResult:
     metric, ordered, budget = auto.metric, auto.ordinal, auto.time_budget
     if metric is None or ordered is None:
         raise ValueError("Resolve the method first")

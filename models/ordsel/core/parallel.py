@@ -17,6 +17,8 @@ T = TypeVar("T")
 Item = TypeVar("Item")
 Listener = Callable[[float], None]
 
+FIRST_GUESS_SECONDS = 120
+
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
@@ -37,8 +39,11 @@ def stage(start: float, end: float) -> AbstractContextManager[None]:
 
 
 @contextmanager
-def ticking(seconds: float, every: float = 1) -> Iterator[None]:
-    """Keep the progress moving between fits, at the pace that would end it in `seconds`."""
+def ticking(seconds: float | None = None, every: float = 1) -> Iterator[None]:
+    """Keep the progress moving between fits, at the pace that would end it in `seconds`.
+
+    If those are not known, the longer the work has taken, the longer it is expected to go on.
+    """
     listener, lock, ended, done = _listener.get(), Lock(), Event(), 0.0
 
     def reach(share: float) -> None:
@@ -48,9 +53,10 @@ def ticking(seconds: float, every: float = 1) -> Iterator[None]:
                 listener(done := share)
 
     def tick() -> None:
-        left = seconds
+        spent = 0.0
         while not ended.wait(every):
-            left -= every
+            spent += every
+            left = FIRST_GUESS_SECONDS + 2 * spent if seconds is None else seconds - spent
             reach(done + (1 - done) * every / max(left, 10 * every))
 
     ticker = Thread(target=tick, daemon=True)
@@ -70,6 +76,8 @@ def spread(
     """Run the tasks and return their results in order."""
     listener = _listener.get()
     results: dict[int, T] = {}
+    if listener and not tasks:
+        listener(1)
     with reporting(None), _native("blas").limit(limits=1):
         parallel = Parallel(
             n_jobs,

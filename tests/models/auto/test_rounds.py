@@ -68,7 +68,8 @@ def test_copies_guide_the_choice_but_not_the_score(table, auto):
     assert max(outcome.method.of, key=lambda part: part.weight).member.kind == "knn"
 
 
-def test_progress_moves_while_a_fit_runs():
+@pytest.mark.parametrize("seconds", [3600, None])
+def test_progress_moves_while_a_fit_runs(seconds):
     seen, thrice = [], Event()
 
     def listen(done):
@@ -76,7 +77,7 @@ def test_progress_moves_while_a_fit_runs():
         if len(seen) == 3:
             thrice.set()
 
-    with reporting(listen), ticking(3600, every=0.001):
+    with reporting(listen), ticking(seconds, every=0.001):
         assert thrice.wait(60)
     assert seen == sorted(set(seen))
     assert seen[2] < 0.01 < seen[-1] == 1

@@ -15,7 +15,7 @@ from ordsel.auto.search import AutoSpec
 from ordsel.comparison import Refit
 from ordsel.core.errors import Refusal
 from ordsel.core.metrics import default_metric
-from ordsel.core.parallel import reporting
+from ordsel.core.parallel import reporting, ticking
 from ordsel.core.schemas import Label
 from ordsel.evaluation.leaderboard import Estimate
 from ordsel.evaluation.quality import Sets
@@ -54,16 +54,18 @@ class Fitted:
 def run_fit(work: Work) -> Fitted:
     payload = FitPayload.model_validate(work.payload)
     request, target = payload.request, payload.plan.target_column()
-    started = time.monotonic() - _delay(payload)
+    budget = request.method.time_budget if isinstance(request.method, AutoSpec) else None
+    delay = min(max(time.time() - payload.accepted_at, 0), DELAY_SHARE * (budget or 0))
+    started = time.monotonic() - delay
     data = read_labelled(work.files, payload.dataset, target, request.weight)
     dsel = read_labelled(work.files, payload.dsel, target, None) if payload.dsel else None
     report(READING)
-    splitter, validation = find_splitter(payload.plan, data, request.seed)
-    notes = validation.warnings
-    with reporting(lambda done: report(READING + FITTING * done)), explained(notes):
+    with reporting(lambda done: report(READING + FITTING * done)), ticking(budget):
+        splitter, validation = find_splitter(payload.plan, data, request.seed)
         inputs = (payload.plan, request.method, data, splitter, dsel, request)
-        model, outcome, more = fit_model(*inputs, spent=time.monotonic() - started)
-        notes += more
+        with explained(notes := validation.warnings):
+            model, outcome, more = fit_model(*inputs, spent=time.monotonic() - started)
+            notes += more
     description = describe(
         payload, outcome, model, validation, len(data.y), len(dsel.y) if dsel else 0
     )
@@ -99,13 +101,6 @@ def explained(notes: list[str]) -> Iterator[None]:
             raise refused(refusal_of(error)) from error
     if any(issubclass(warning.category, ConvergenceWarning) for warning in caught):
         notes.append("A learner stopped before it converged. A higher `max_iter` may fit better.")
-
-
-def _delay(payload: FitPayload) -> float:
-    """The seconds since the request that count against a search's budget."""
-    method = payload.request.method
-    most = DELAY_SHARE * method.time_budget if isinstance(method, AutoSpec) else 0
-    return min(max(time.time() - payload.accepted_at, 0), most)
 
 
 def describe(
