@@ -18,7 +18,7 @@ from ordsel.auto.search import AutoSpec
 from ordsel.core.arrays import Array, Matrix
 from ordsel.core.errors import Problem
 from ordsel.core.training import Outline
-from ordsel.core.validation import any_table, check_fitted, column_names
+from ordsel.core.validation import any_table, check_fitted, column_names, monotone_of
 from ordsel.evaluation.leaderboard import Estimate
 from ordsel.evaluation.repeats import find_splitter
 from ordsel.features import Labelled, Plan, labelled, plan_fit, read_rows
@@ -41,6 +41,7 @@ class Auto(Classifier):
     - `class_order`: the labels from low to high. An ordered categorical y gives them too.
     - `metric`: what to optimise. Default: "mae" for ordered classes, or else "accuracy".
     - `time_budget`: in seconds.
+    - `monotone`: 1 or -1 for the columns that may move a row only toward higher or lower classes.
     - `ordinal`: whether to search the ordinal methods. Default: if an order is given.
     - `n_jobs`: threads. The model depends on them only if the budget cuts the search short.
 
@@ -52,6 +53,7 @@ class Auto(Classifier):
     metric: Any = None
     time_budget: float = 60
     _: KW_ONLY
+    monotone: Any = None
     random_state: Any = 0
     ordinal: bool | None = None
     n_jobs: int | None = -1
@@ -113,6 +115,7 @@ class Auto(Classifier):
             for role, values in roles.items()
             if not (isinstance(values, str | None) or (role == "group" and values is False))
         }
+        directions: dict[str, Any] = dict(zip(names, monotone_of(self), strict=True))
         columns = columns_named(table, names)
         for role, values in arrays.items():
             values = values if hasattr(values, "dtype") else np.asarray(values, object)
@@ -134,6 +137,7 @@ class Auto(Classifier):
             **roles,
             ignore=[roles[role] for role in arrays],
             class_order=None if self.class_order is None else np.asarray(self.class_order).tolist(),
+            monotone={name: one for name, one in directions.items() if one},
             needs_order=spec.needs_order,
         )
         return plan, labelled(rows, info, plan.target_column(), plan.weight)

@@ -150,7 +150,8 @@ class _Comparison:
 
     @property
     def same_method(self) -> bool:
-        return self.old.method.model_dump() == self.new.outcome.method.model_dump()
+        same = self.old.method.model_dump() == self.new.outcome.method.model_dump()
+        return same and self.old.model.encoder.monotone == self.new.model.encoder.monotone
 
     @cached_property
     def splitter(self) -> Splitter:

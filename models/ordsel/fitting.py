@@ -9,12 +9,12 @@ from pydantic import Field, StrictBool
 from ordsel.auto.search import AutoSpec, search
 from ordsel.auto.summary import Summary
 from ordsel.core.arrays import Flags
-from ordsel.core.decision import Costs, Decision
+from ordsel.core.decision import Costs, Decision, follows_order
 from ordsel.core.parallel import stage
 from ordsel.core.schemas import Schema
 from ordsel.core.splits import FOLDS, Splitter
 from ordsel.core.training import Training
-from ordsel.evaluation.calibration import Calibration, Recalibrated, Scaling
+from ordsel.evaluation.calibration import Calibration, CumulativeCalibration, Recalibrated, Scaling
 from ordsel.evaluation.conformal import Conformal, CoverageBy
 from ordsel.evaluation.held_out import HeldOut, cross_validate
 from ordsel.evaluation.peaks import cause_of_peaks
@@ -66,6 +66,8 @@ def fit_model(
 ) -> tuple[FittedModel, Outcome, list[str]]:
     """The model, how it came about, and warnings. The encoder learns from `data` alone."""
     started = time.monotonic() - spent
+    if plan.monotone:
+        method.check_constraints()
     with stage(0, ENCODING_SHARE):
         encoder = Encoder.fit(data.frame, plan, method.scale)
     learns = any(column.effects is not None for column in encoder.columns)
@@ -96,6 +98,11 @@ def fit_model(
             f"The probabilities peak at training rows and so give them away, because {cause}. "
             "A `predict` key gets labels from this model, but no probabilities, competences or "
             "sets. Change that setting, or give trusted callers the `inspect` scope."
+        )
+    if plan.monotone and not follows_order(decision, training.n_classes):
+        notes.append(
+            "The `monotone` constraints hold for the cumulative probabilities, but this decision "
+            'does not carry them over to the label. "decision": "median" does.'
         )
     renumbered = not np.array_equal(rows, np.arange(len(rows)))
     model = FittedModel(
@@ -140,7 +147,8 @@ def fit_outcome(
             outcome = replace(outcome, held_out=held_out)
     present = np.array(training.outline().class_counts) > 0
     if calibrate:
-        outcome = _calibrated(outcome, calibrate, present)
+        form = CumulativeCalibration if training.monotone else Calibration
+        outcome = _calibrated(outcome, form, calibrate, present)
     if held := outcome.held_out:
         each_of = present if coverage_by == "class" else None
         answers = replace(held.final or held, known=held.known)
@@ -148,7 +156,9 @@ def fit_outcome(
     return outcome
 
 
-def _calibrated(outcome: Outcome, asked: bool | Scaling, present: Flags) -> Outcome:
+def _calibrated(
+    outcome: Outcome, form: type[Calibration], asked: bool | Scaling, present: Flags
+) -> Outcome:
     held_out, summary = outcome.held_out, outcome.search
 
     def calibrated(answers: HeldOut) -> HeldOut:
@@ -157,11 +167,11 @@ def _calibrated(outcome: Outcome, asked: bool | Scaling, present: Flags) -> Outc
         return replace(answers, known=known, final=final)
 
     if isinstance(asked, Scaling):
-        calibration = Calibration.of(asked, present)
+        calibration = form.of(asked, present)
     else:
         assert held_out
         own = held_out.final or held_out
-        calibration = Calibration.fit(own.y, own.probabilities, own.weight, present)
+        calibration = form.fit(own.y, own.probabilities, own.weight, present)
     if held_out:
         held_out = calibrated(held_out)
         summary = summary and summary.scored_on(held_out)

@@ -25,6 +25,10 @@ Text = Annotated[list[str] | None, typer.Option(help="Columns of free text, if n
 Ordered = Annotated[
     list[str] | None, typer.Option(help="A feature's levels from low to high: size=S,M,L.")
 ]
+Monotone = Annotated[
+    list[str] | None,
+    typer.Option(help="Features that move rows only up (1) or down (-1): debt=1,income=-1."),
+]
 Weight = Annotated[str | None, typer.Option(help="A column of sample weights.")]
 Group = Annotated[str | None, typer.Option(help="A column whose rows are held out together.")]
 Independent = Annotated[bool, typer.Option("--no-group", help="Look for no copies or subjects.")]
@@ -49,6 +53,7 @@ def fit(
     categorical: Categorical = None,
     text: Text = None,
     ordered: Ordered = None,
+    monotone: Monotone = None,
     weight: Weight = None,
     group: Group = None,
     independent: Independent = False,
@@ -86,6 +91,7 @@ def learning_request(context: typer.Context, **own: Any) -> dict[str, Any]:
     shared: dict[str, Any] = {name: split_names(options[name]) for name in lists}
     shared |= {name: options[name] for name in ("target", "weight", "group", "time", "seed")}
     shared["ordered"] = dict(map(_order, options["ordered"] or ())) or None
+    shared["monotone"] = dict(map(_direction, split_names(options["monotone"]) or ())) or None
     if options["independent"]:
         if options["group"]:
             raise typer.BadParameter("give either --group or --no-group.")
@@ -100,6 +106,13 @@ def _order(option: str) -> tuple[str, list[Any]]:
     return name, split_names([levels]) or []
 
 
+def _direction(option: object) -> tuple[str, int]:
+    name, _, direction = map(str.strip, str(option).rpartition("="))
+    if not name or direction not in ("1", "+1", "-1"):
+        raise typer.BadParameter(f"--monotone takes COLUMN=1 or COLUMN=-1, not {option!r}.")
+    return name, int(direction)
+
+
 def show_new_version(job: Any, as_json: bool) -> None:
     terminal.warn(job["warnings"])
     if as_json:
@@ -109,10 +122,12 @@ def show_new_version(job: Any, as_json: bool) -> None:
 
 
 def summary(version: Any) -> list[tuple[str, object]]:
+    monotone = [f"{name}={direction}" for name, direction in version["monotone"].items()]
     return [
         ("method", version["method"]),
         ("dataset", f"{version['dataset']['name']} ({version['dataset']['rows']:,} rows)"),
         *((name, version[name]) for name in ("classes", "features", "outputs")),
+        *[("monotone", monotone)] * bool(monotone),
         *_scores(version.get("held_out") or {}),
     ]
 

@@ -59,6 +59,8 @@ def make_payload(
     for name, method, baseline in _entrants(request.methods):
         dsel = find(method.dsel_dataset) if method.dsel_dataset else None
         try:
+            if plan.monotone and not baseline:
+                method.check_constraints()
             resolved = method.resolve(outline_of(request, plan, dsel))
             entrants.append(Entrant(name=name, method=resolved, baseline=baseline, dsel=dsel))
         except Refusal as refusal:

@@ -73,8 +73,10 @@ def run_trial(
     calibrate = not entrant.baseline and request.calibrate
     options = FitOptions(seed=request.seed, decision=request.decision, calibrate=calibrate)
     known = data.subset(fold.train), splitter.subset(fold.train)
+    # Baselines are free of constraints, and so show what those cost.
+    plan = payload.plan.model_copy(update={"monotone": {}}) if entrant.baseline else payload.plan
     try:
-        model, *_ = fit_model(payload.plan, entrant.method, *known, dsel, options)
+        model, *_ = fit_model(plan, entrant.method, *known, dsel, options)
     except ValueError as error:
         return Refusal(f"In a fold of {len(fold.train):,} training rows: {refusal_of(error)}")
     seconds, test = time.perf_counter() - started, data.subset(fold.test)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Self
 
+from ordsel.core.schemas import Direction
 from ordsel.features import Plan, Target
 from ordsel.features.category import Category
 from ordsel.features.quantity import Quantity
@@ -30,6 +31,7 @@ class Interface:
     target: Target
     types: dict[str, str]
     sets: bool
+    monotone: dict[str, Direction]
     formats: dict[str, Format] = field(default_factory=dict)
     missing: Sequence[str] = ()
     columns: dict[str, object] = field(default_factory=dict)
@@ -41,6 +43,7 @@ class Interface:
             model.target,
             dict(zip(encoder.features, encoder.types, strict=True)),
             model.coverage is not None,
+            encoder.monotone,
             {one.name: one.format for one in encoder.columns if isinstance(one, Quantity)},
             encoder.missing,
             {one.name: one for one in encoder.columns},
@@ -54,12 +57,14 @@ class Interface:
             if column.type == "number" or column.type == "date"
         }
         types = {recipe.column.name: recipe.type for recipe in plan.recipes()}
-        return cls(plan.target_column(), types, coverage is not None, formats, plan.missing)
+        sets = coverage is not None
+        return cls(plan.target_column(), types, sets, plan.monotone, formats, plan.missing)
 
     @classmethod
     def of_description(cls, about: Description) -> Self:
         target = Target(name=about.request["target"], classes=about.classes, ordered=about.ordered)
-        return cls(target, about.feature_types, about.request["coverage"] is not None)
+        sets = about.request["coverage"] is not None
+        return cls(target, about.feature_types, sets, about.monotone)
 
     def lend_formats(self, plan: Plan) -> Plan:
         """`plan`, reading text as this version does wherever its own file showed no format."""
@@ -96,6 +101,9 @@ class Interface:
             yield "the classes are no longer ordered (give `class_order`)"
         if self.sets and not new.sets:
             yield "replies no longer have `sets` (give `coverage`)"
+        kept = {fold(name): direction for name, direction in new.monotone.items()}
+        if freed := [name for name, own in self.monotone.items() if kept.get(fold(name)) != own]:
+            yield f"the constraints on {listing(freed)} no longer hold (give them in `monotone`)"
         if lost := [text for text in self.missing if not (text in new.missing or is_marker(text))]:
             yield f"{listing(lost)} no longer means a missing value (upload with `missing`)"
         yield from self._feature_changes(new)

@@ -3,7 +3,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from ordsel.auto.summary import Summary
-from ordsel.core.schemas import Label, Schema
+from ordsel.core.schemas import Direction, Label, Schema
 from ordsel.evaluation.leaderboard import Estimate
 from ordsel.evaluation.repeats import Validation
 from ordsel.features.summary import Encoding
@@ -47,6 +47,7 @@ class Description(BaseModel):
         {}, description="Each feature's `missing_share` in training, and its usual `range`."
     )
     encodings: dict[str, Encoding] | None = _if_any("How each feature is read. Not in format 1.")
+    monotone: dict[str, Direction] = Field({}, description="The constraints that the model keeps.")
     outputs: list[str] = Field(description="What predict can be asked for.")
     request: dict[str, Any] = Field(description="The fit request with its defaults filled in.")
     dataset: DataUsed

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from ordsel.auto.candidates import SVM_SAMPLE, candidates
 from ordsel.auto.choice import Chooser, decisions
+from ordsel.auto.constraints import constrained_candidates, constrained_decisions
 from ordsel.auto.dynamic import rivals
 from ordsel.auto.folds import SearchFolds
 from ordsel.auto.rounds import in_rounds
@@ -71,6 +72,10 @@ class AutoSpec(Method):
     def needs_order(self) -> bool:
         return bool(self.ordinal) or self.metric in ORDINAL_METRICS
 
+    def check_constraints(self) -> None:
+        if self.ordinal is False:
+            raise Refusal('`monotone` needs the ordinal methods. Drop "ordinal": false.')
+
     def resolve(self, outline: Outline) -> Self:
         ordinal = (outline.ordered or self.needs_order) if self.ordinal is None else self.ordinal
         if np.count_nonzero(outline.class_counts) < 2:
@@ -83,6 +88,7 @@ class AutoSpec(Method):
         if (
             self.ordinal is not None
             or self.needs_order
+            or plan.monotone
             or not plan.ordered
             or len(plan.classes) < 3
         ):
@@ -122,6 +128,8 @@ def search(
     runs = inner_folds(training.splitter.subset(tested), FOLDS)
     variance = float(training.X[folds.order[:SVM_SAMPLE]].var(axis=0).sum())
     first = candidates(folds.outline, budget, variance)
+    if training.monotone:
+        first = constrained_candidates(folds.outline, budget)
     # The caller chose none of these learners, so can do nothing about their warnings.
     with warnings.catch_warnings(record=True, action="ignore"), stage(0, TRIAL_SHARE):
         trials, bound = in_rounds(first, folds, budget, deadline)
@@ -135,6 +143,8 @@ def search(
 
     counts = np.bincount(training.y, training.weight, training.n_classes)
     rules = [decision] if decision else decisions(metric, counts / counts.sum(), ordered)
+    if training.monotone and not decision:
+        rules = constrained_decisions(rules, training.n_classes)
     members = [trial.probabilities for trial in trials]
     rows = HeldOut.of(
         training.splitter, tested, members[0], decision or "mode", ordered or has_order

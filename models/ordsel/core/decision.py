@@ -33,3 +33,14 @@ def decide(probabilities: Matrix, decision: Decision = "mode") -> Indices:
     if decision == "median":
         return np.asarray((probabilities.cumsum(axis=1) >= 0.5).argmax(axis=1))
     return np.asarray(probabilities.argmax(axis=1))
+
+
+def follows_order(decision: Decision, classes: int) -> bool:
+    """Whether the label never falls when no cumulative probability rises.
+
+    With costs, each step up of the label must pay off the more, the higher the true class is.
+    """
+    if isinstance(decision, Costs):
+        gains = np.diff(np.diff(decision.costs, axis=1), axis=0)
+        return bool((gains <= 1e-12 * np.abs(decision.costs).max()).all())
+    return decision == "median" or classes == 2

@@ -51,6 +51,8 @@ class Training:
     noticed: bool = False
     copies: Indices | None = None
     learnt: Learnt | None = None
+    # Each column's `Direction` or 0. Empty if none has one.
+    monotone: tuple[int, ...] = ()
 
     @property
     def splitter(self) -> Splitter:

@@ -1,5 +1,6 @@
 """The input checks of the estimators."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -49,6 +50,27 @@ def column_names(X: Any) -> list[str] | None:
     """As in scikit-learn, names count only if all are text."""
     names = list(getattr(X, "columns", [None]))
     return names if all(isinstance(name, str) for name in names) else None
+
+
+def monotone_of(estimator: Any) -> list[int]:
+    """Its `monotone` as 1, -1 or 0 for each column of the X that it is being fitted on."""
+    given, width = estimator.monotone, estimator.n_features_in_
+    if given is None:
+        return [0] * width
+    if isinstance(given, Mapping):
+        names = list(getattr(estimator, "feature_names_in_", ()))
+        places = {key: j for keys in (range(width), names) for j, key in enumerate(keys)}
+        if unknown := [key for key in given if key not in places]:
+            known = f"The columns are {names}" if names else f"Use positions from 0 to {width - 1}"
+            raise ValueError(f"monotone names {unknown}, which X does not have. {known}.")
+        by_place = {places[key]: direction for key, direction in given.items()}
+        given = [by_place.get(j, 0) for j in range(width)]
+    if np.shape(given) != (width,) or not all(one in (1, -1, 0) for one in given):
+        raise ValueError(
+            f"monotone is {estimator.monotone!r}. Map columns to 1 or -1, or list 1, -1 or 0 for "
+            f"each of the {width} columns."
+        )
+    return [int(direction) for direction in given]
 
 
 def columns_of(X: Any) -> list[Array]:

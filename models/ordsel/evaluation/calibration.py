@@ -1,4 +1,7 @@
-"""Temperature scaling with a bias for each class (Alexandari, Kundaje and Shrikumar, 2020)."""
+"""Temperature scaling with a bias for each class (Alexandari, Kundaje and Shrikumar, 2020).
+
+Models with monotone constraints have their cumulative probabilities scaled instead.
+"""
 
 from collections.abc import Collection
 from typing import Annotated, Any, Self
@@ -6,9 +9,9 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import expit, log_expit, log_softmax, logit
 
-from ordsel.core.arrays import Flags, Indices, Matrix, Vector
+from ordsel.core.arrays import Flags, Indices, Mask, Matrix, Vector
 from ordsel.core.errors import Refusal
 from ordsel.core.schemas import Schema
 from ordsel.core.storable import Storable
@@ -41,24 +44,34 @@ class Calibration(Storable):
 
     @classmethod
     def fit(cls, y: Indices, probabilities: Matrix, weight: Vector | None, present: Flags) -> Self:
-        logs = np.log(probabilities[:, present] + FLOOR)
-        truth = y[:, None] == np.flatnonzero(present)
+        logs, truth = cls._examples(y, probabilities[:, present], np.flatnonzero(present))
         weight = np.ones(len(y)) if weight is None else weight / weight.mean()
         precision = np.array([POWER_SD, *[BIAS_SD] * logs.shape[1]]) ** -2
 
         def loss(parameters: Vector) -> tuple[float, Vector]:
             scores = np.exp(parameters[0]) * logs
-            fitted = log_softmax(scores + parameters[1:], axis=1)
-            errors = (np.exp(fitted) - truth) * weight[:, None]
+            losses, slopes = cls._losses(scores + parameters[1:], truth)
+            errors = slopes * weight[:, None]
             gradient = np.append((errors * scores).sum(), errors.sum(axis=0))
             prior = precision * parameters
-            return prior @ parameters / 2 - weight @ fitted[truth], gradient + prior
+            return prior @ parameters / 2 + weight @ losses, gradient + prior
 
         start = np.zeros(len(precision))
         best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(-9, 9)] * len(start)).x
         bias = np.zeros(len(present))
-        bias[present] = best[1:]
+        bias[np.flatnonzero(present)[: logs.shape[1]]] = best[1:]
         return cls(power=float(np.exp(best[0])), floor=FLOOR, bias=bias, present=present)
+
+    @staticmethod
+    def _examples(y: Indices, probabilities: Matrix, classes: Indices) -> tuple[Matrix, Mask]:
+        """What the power multiplies, and the truth that the results are to match."""
+        return np.log(probabilities + FLOOR), y[:, None] == classes
+
+    @staticmethod
+    def _losses(scores: Matrix, truth: Mask) -> tuple[Vector, Matrix]:
+        """Each row's loss, and its slopes by the scores."""
+        fitted = log_softmax(scores, axis=1)
+        return -fitted[truth], np.exp(fitted) - truth
 
     @classmethod
     def of(cls, scaling: Scaling, present: Flags) -> Self:
@@ -76,6 +89,41 @@ class Calibration(Storable):
     def __call__(self, probabilities: Matrix) -> Matrix:
         scores = self.power * np.log(probabilities + self.floor) + self.bias
         return linked(np.where(self.present, scores, -np.inf), 1, "softmax")[:, 0]
+
+
+class CumulativeCalibration(Calibration):
+    """logistic(power * logit(F) + bias) for each cumulative probability F but the last.
+
+    No result falls when an F rises, so constraints survive it. They do not survive a softmax, in
+    which a class with a large bias draws from both of its neighbours.
+    """
+
+    form = "cumulative_calibration"
+
+    @staticmethod
+    def _examples(y: Indices, probabilities: Matrix, classes: Indices) -> tuple[Matrix, Mask]:
+        return _log_odds(probabilities, FLOOR), y[:, None] <= classes[:-1]
+
+    @staticmethod
+    def _losses(scores: Matrix, truth: Mask) -> tuple[Vector, Matrix]:
+        return -log_expit(np.where(truth, scores, -scores)).sum(axis=1), expit(scores) - truth
+
+    def __call__(self, probabilities: Matrix) -> Matrix:
+        odds = _log_odds(probabilities[:, self.present], self.floor)
+        below = expit(self.power * odds + self.bias[self.present][:-1])
+        # Biases can make two cuts cross. The floor leaves the class between them a small chance.
+        steps = np.diff(np.maximum.accumulate(below, axis=1), prepend=0, append=1)
+        calibrated = np.zeros_like(probabilities)
+        calibrated[:, self.present] = _floored(steps, self.floor)
+        return calibrated
+
+
+def _floored(probabilities: Matrix, floor: float) -> Matrix:
+    return np.asarray((probabilities + floor) / (1 + floor * probabilities.shape[1]))
+
+
+def _log_odds(probabilities: Matrix, floor: float) -> Matrix:
+    return np.asarray(logit(_floored(probabilities, floor).cumsum(axis=1)[:, :-1]))
 
 
 class Recalibrated(Predictor):

@@ -7,12 +7,14 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 import polars as pl
 
-from ordsel.core.arrays import Indices, Matrix, Vector
+from ordsel.core.arrays import Indices, Matrix, Vector, within
+from ordsel.core.schemas import Direction
 from ordsel.core.storable import Storable
 from ordsel.features.baseline import Baseline
 from ordsel.features.labels import Lookup
 from ordsel.features.levels import (
     LevelMeans,
+    by_rank,
     effect_labels,
     effects_fit,
     in_order,
@@ -32,6 +34,9 @@ class Category(Storable):
 
     Each level has a 0/1 column, unless `indicators` say which it has, or that it has none. The
     `positions` of ordered levels and the `effects` of many levels follow those columns.
+
+    With a `direction`, ordered levels have `steps` instead of 0/1 columns of their own: for each
+    of those levels, a further column says whether it is reached.
     """
 
     form: ClassVar[str] = "category"
@@ -44,6 +49,8 @@ class Category(Storable):
     indicators: Indices | None = None
     positions: Vector | None = None
     effects: Matrix | None = None
+    direction: Direction | None = None
+    steps: Indices | None = None
 
     @classmethod
     def fit(cls, cells: pl.Series, recipe: Recipe) -> Self:
@@ -64,6 +71,10 @@ class Category(Storable):
         sizes = kept["len"].to_numpy()
         named, missing = sizes[kept["level"].is_not_null().to_numpy()], int(sizes[blank].sum())
         indicated = kept["indicated"].to_numpy() | (not learnt)
+        steps = None
+        if recipe.direction:
+            ranked = by_rank(levels, recipe.column.order or ())
+            indicated[ranked], steps = False, ranked[1:]
         indicators, positions = np.where(indicated, indicated.cumsum() - 1, UNKNOWN), None
         if "order" in recipe.traits:
             levels, nearest, positions = in_order(levels, sizes, recipe.column.order or ())
@@ -77,6 +88,8 @@ class Category(Storable):
             indicators=indicators if learnt or positions is not None else None,
             positions=positions,
             effects=no_effects(len(levels), recipe.scores) if learnt else None,
+            direction=recipe.direction,
+            steps=steps,
         )
 
     def is_sound(self) -> bool:
@@ -88,6 +101,8 @@ class Category(Storable):
         placed = self.positions is None or (
             len(self.positions) == count and is_bounded(self.positions)
         )
+        if self.steps is not None:
+            placed &= self.positions is not None and within(self.steps, count)
         distinct = 0 <= self.fill < count == len(set(self.levels))
         return distinct and placed and effects_fit(self.effects, count) and bool(self.labels)
 
@@ -103,6 +118,8 @@ class Category(Storable):
         table = np.empty((len(self.levels) + 1, 0))
         if self.positions is not None:
             table = np.append(self.positions, 0)[:, None]
+        if self.steps is not None:
+            table = np.hstack([table, table >= table[self.steps].T])
         return table if self.effects is None else np.hstack([table, self.effects])
 
     @property
@@ -112,8 +129,14 @@ class Category(Storable):
         return [
             *(f"{self.name}={'(missing)' if level is None else level}" for level in levels),
             *[f"{self.name} (position)"] * (self.positions is not None),
+            *(f"{self.name}>={self.levels[i]}" for i in (() if self.steps is None else self.steps)),
             *effect_labels(self.name, self.effects),
         ]
+
+    @property
+    def rising(self) -> range:
+        """Among the columns of one with a `direction`, those that rise with the level."""
+        return range(self.indicator_of.max() + 1, len(self.labels))
 
     def learner(self, cells: pl.Series, baseline: Baseline) -> LevelMeans:
         codes = map_distinct(cells.cast(pl.String), self.code, pl.Int64()).to_numpy()

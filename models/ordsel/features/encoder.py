@@ -11,6 +11,7 @@ import polars as pl
 from ordsel.core.arrays import Array, Matrix
 from ordsel.core.errors import Invalid
 from ordsel.core.parallel import in_turn
+from ordsel.core.schemas import Direction
 from ordsel.core.storable import Storable
 from ordsel.features.assembly import Assembly, Rows
 from ordsel.features.category import Category
@@ -92,6 +93,21 @@ class Encoder(Storable):
     def encoded_features(self) -> list[str]:
         """A name for each column of `X`. A category's columns are called `name=level`."""
         return self._assembly.layout.labels
+
+    @property
+    def monotone(self) -> dict[str, Direction]:
+        """The features that have a constraint."""
+        ordered = (one for one in self.columns if not isinstance(one, Text))
+        return {one.name: one.direction for one in ordered if one.direction}
+
+    @property
+    def directions(self) -> tuple[int, ...]:
+        """The constraints as `Training.monotone` takes them."""
+        found = np.zeros(self.width, np.int64)
+        for one, span in zip(self.columns, self.spans, strict=True):
+            if not isinstance(one, Text) and one.direction:
+                found[span][one.rising] = one.direction
+        return tuple(found.tolist()) if found.any() else ()
 
     def features_in(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
         """Each feature's cells, however `frame` spells its name."""

@@ -62,7 +62,9 @@ def encode_training(
     cells = encoder.features_in(frame)
     # Texts take long to score, and their scores are about to be replaced.
     X = encoder.from_frame(frame.with_columns(cells[name].clear(len(frame)) for name in texts)).X
-    training = Training(X, n_classes=len(target.classes), **vars(splitter))
+    training = Training(
+        X, n_classes=len(target.classes), monotone=encoder.directions, **vars(splitter)
+    )
     learnt, places, scores = [], list[int](), []
     for column, span in zip(encoder.columns, encoder.spans, strict=True):
         if column.effects is not None:

@@ -29,6 +29,16 @@ def worth_keeping(levels: pl.Series, counts: pl.Series) -> pl.Series:
     return levels.is_null() | (again & (rank <= MOST_KEPT))
 
 
+def by_rank(levels: list[str | None], order: Sequence[str]) -> Indices:
+    """The codes of the levels that `order` has, from low to high."""
+    own = _ranks(levels, Lookup(order))
+    return own.argsort(kind="stable")[: np.count_nonzero(~np.isnan(own))]
+
+
+def _ranks(levels: list[str | None], order: Lookup) -> Vector:
+    return np.array([None if one is None else order.find(one) for one in levels], np.float64)
+
+
 def in_order(
     levels: list[str | None], counts: Indices, order: Sequence[str]
 ) -> tuple[list[str | None], Indices, Vector]:
@@ -37,7 +47,7 @@ def in_order(
     Positions are scaled as numbers are. A level that `order` lacks stands in the middle.
     """
     lookup = Lookup(order)
-    own = np.array([None if one is None else lookup.find(one) for one in levels], np.float64)
+    own = _ranks(levels, lookup)
     placed = np.flatnonzero(~np.isnan(own))
     if not len(placed):
         return levels, np.arange(len(levels)), np.zeros(len(levels))

@@ -8,8 +8,9 @@ import polars as pl
 from pydantic import BaseModel
 
 from ordsel.core.errors import Invalid
-from ordsel.core.schemas import Label
+from ordsel.core.schemas import Direction, Label
 from ordsel.features.classes import find_classes
+from ordsel.features.constraints import constrained, find_directions
 from ordsel.features.labels import Lookup
 from ordsel.features.leakage import restates
 from ordsel.features.prose import is_prose
@@ -30,6 +31,7 @@ class Plan(BaseModel):
     class_counts: list[int]
     columns: list[Column]  # the features, with the types that they are encoded as
     traits: dict[str, list[Trait]] = {}
+    monotone: dict[str, Direction] = {}
     missing: list[str]  # the upload's own markers
     weight: str | None
     group: str | None = None
@@ -44,7 +46,8 @@ class Plan(BaseModel):
 
     def recipes(self, scale: bool = True) -> list[Recipe]:
         target = len(self.classes), self.order_given
-        return [Recipe(one, self.traits.get(one.name, ()), scale, *target) for one in self.columns]
+        free = (Recipe(one, self.traits.get(one.name, ()), scale, *target) for one in self.columns)
+        return [constrained(one, self.monotone.get(one.column.name)) for one in free]
 
     def target_column(self) -> Target:
         return Target(name=self.target, classes=self.classes, ordered=self.ordered)
@@ -60,6 +63,7 @@ def plan_fit(
     categorical: Sequence[str] | None = None,
     text: Sequence[str] | None = None,
     ordered: Mapping[str, Sequence[Label]] | None = None,
+    monotone: Mapping[str, Direction] | None = None,
     weight: str | None = None,
     group: str | Literal[False] | None = None,
     time: str | None = None,
@@ -91,6 +95,10 @@ def plan_fit(
     if target in asked or target == weight:
         message = f"The target {show(target)} cannot also be a feature or the weight."
         raise Invalid.at(message, field="target")
+    names = dict.fromkeys(columns if features is None else asked)
+    candidates = [name for name in names if name not in unwanted]
+    directions = find_directions(monotone or {}, columns, candidates)
+    needs_order = needs_order or bool(directions)
 
     rows = table.with_row_index(ROW).filter(pl.col(target).is_not_null())
     labels = rows.select(target).collect().to_series()
@@ -111,8 +119,6 @@ def plan_fit(
     warnings = unlabelled_warning(info.rows - len(labels), target)
     if needs_order and class_order is None and columns[target].order:
         warnings.append(f"The class order is the file's own: {listing(classes.labels)}.")
-    names = dict.fromkeys(columns if features is None else asked)
-    candidates = [name for name in names if name not in unwanted]
     order_given = needs_order or class_order is not None or bool(columns[target].order)
     y = map_distinct(labels, Lookup(classes.labels).find, pl.Int64()).fill_null(0).to_numpy()
     chosen, traits, width, left_out = [], {}, 0, defaultdict(list)
@@ -126,7 +132,11 @@ def plan_fit(
             column.type == "category" and not column.order and is_prose(cells.cast(pl.String))
         ):
             column, own = column.model_copy(update={"type": "category"}), ["text"]
-        elif features is None and (reason := objection(cells, bool(info.reading.header_row))):
+        elif (
+            features is None
+            and column.name not in directions
+            and (reason := objection(cells, bool(info.reading.header_row)))
+        ):
             left_out[reason].append(column.name)
             continue
         if restates(cells, labels):
@@ -136,9 +146,8 @@ def plan_fit(
             )
         chosen.append(column)
         traits[column.name] = own or traits_of(cells, column, y)
-        width += Recipe(
-            column, traits[column.name], classes=len(classes.labels), ordered=order_given
-        ).width(cells)
+        free = Recipe(column, traits[column.name], classes=len(classes.labels), ordered=order_given)
+        width += constrained(free, directions.get(column.name)).width(cells)
     warnings += [
         f"Left out as {reason}: {listing(names)}. Name a column in `features` to use it."
         for reason, names in left_out.items()
@@ -154,6 +163,7 @@ def plan_fit(
         class_counts=classes.counts,
         columns=chosen,
         traits=traits,
+        monotone=directions,
         missing=info.reading.missing,
         weight=weight,
         group=group,

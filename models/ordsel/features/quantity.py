@@ -9,6 +9,7 @@ import polars as pl
 from pydantic import Field
 
 from ordsel.core.arrays import Indices, Matrix, Vector
+from ordsel.core.schemas import Direction
 from ordsel.core.storable import Storable
 from ordsel.features.baseline import Baseline
 from ordsel.features.dates import COLUMNS, Part, encode_parts
@@ -56,6 +57,7 @@ class Quantity(Storable):
     date_parts: list[Part] = Field(default_factory=list)
     codes: Vector | None = None
     effects: Matrix | None = None
+    direction: Direction | None = None
 
     @classmethod
     def fit(cls, cells: pl.Series, recipe: Recipe) -> Self:
@@ -90,6 +92,7 @@ class Quantity(Storable):
             date_parts=recipe.date_parts,
             codes=codes,
             effects=None if codes is None else no_effects(len(codes), recipe.scores),
+            direction=recipe.direction,
         )
 
     def is_sound(self) -> bool:
@@ -115,6 +118,11 @@ class Quantity(Storable):
             *(f"{self.name} ({part}{own})" for part in self.date_parts for own in COLUMNS[part]),
             *effect_labels(self.name, self.effects),
         ]
+
+    @property
+    def rising(self) -> range:
+        """Among its columns, those that rise with the value."""
+        return range(1)
 
     def derived(self, values: Vector) -> list[Matrix]:
         """The columns of its parts and effects, from values that are not scaled yet."""

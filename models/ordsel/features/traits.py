@@ -11,6 +11,7 @@ from typing import Literal
 import polars as pl
 
 from ordsel.core.arrays import Indices, Vector
+from ordsel.core.schemas import Direction
 from ordsel.features.dates import COLUMNS, Part, varying_parts
 from ordsel.features.fellows import are_codes
 from ordsel.features.scores import score_count
@@ -36,6 +37,7 @@ class Recipe:
     scale: bool = True
     classes: int = 2
     ordered: bool = False
+    direction: Direction | None = None
 
     @property
     def scores(self) -> int:
@@ -57,6 +59,7 @@ class Recipe:
         own = 1
         if self.type in ("category", "boolean"):
             own = int(self.indicated(cells.alias("").value_counts()["count"]).sum())
+            own -= self.direction is not None  # the lowest level has no step
         own += ("missing" in self.traits) + ("order" in self.traits)
         own += sum(len(COLUMNS[part]) for part in self.date_parts)
         return own + ("effects" in self.traits) * (2 * self.scores + 1)

@@ -19,6 +19,8 @@ MAX_BYTES = 4 << 30
 class Learner(Schema):
     estimator: ClassVar[Any]
     regressor: ClassVar[Any] = None
+    # Whether `learners.constraints` has a form of it.
+    keeps_constraints: ClassVar[bool] = False
 
     kind: str
 

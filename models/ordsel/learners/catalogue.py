@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, GetPydanticSchema, create_model
 from sklearn.ensemble import VotingClassifier
 
+from ordsel.core.errors import Refusal
 from ordsel.core.schemas import Schema
 from ordsel.core.training import Outline
 from ordsel.learners.base import Learner
@@ -87,6 +88,20 @@ globals().update({entry.__name__: entry for entry in _ENTRIES})
 
 AnyLearner = Annotated[Learner, by_kind(LEARNERS)]
 PoolEntry = Annotated[CountedLearner, by_kind(_ENTRIES)]
+
+
+def check_constraints(learner: Learner) -> None:
+    """Refuse a learner that cannot keep monotone constraints."""
+    for part in learner.of if isinstance(learner, Average) else [learner]:
+        if not part.keeps_constraints:
+            able = [one for one in SINGLE_LEARNERS if one.keeps_constraints]
+            kinds = ", ".join(one.model_fields["kind"].default for one in able)
+            raise Refusal(
+                f"The learner {part.kind} cannot keep `monotone` constraints. These can: {kinds}, "
+                "and an average of them."
+            )
+        if isinstance(part, LogisticRegression) and not part.fit_intercept:
+            raise Refusal(f"With `monotone` constraints, {part.kind} needs fit_intercept.")
 
 
 def default_extra_trees() -> ExtraTrees:

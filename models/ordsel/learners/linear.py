@@ -13,6 +13,7 @@ from ordsel.learners.calibrated import Calibrated
 class LogisticRegression(Learner):
     estimator = linear_model.LogisticRegression
     regressor = linear_model.Ridge
+    keeps_constraints = True
 
     kind: Literal["logistic_regression"] = "logistic_regression"
     C: Strength = 1.0

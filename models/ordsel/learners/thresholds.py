@@ -5,7 +5,7 @@ weighted sum of the loss, and its gradients by the thresholds and by the scores.
 """
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy import optimize, sparse, special
 from scipy.special import log_ndtr
 from sklearn.exceptions import ConvergenceWarning
 
-from ordsel.core.arrays import Array, Indices, Vector
+from ordsel.core.arrays import Array, Indices, Matrix, Vector
 
 Gradients = tuple[float, Vector, Vector]
 Loss = Callable[[Vector, Vector, Indices, Vector], Gradients]
@@ -98,16 +98,23 @@ LOG_GAPS = (-20.0, 20.0)
 
 
 def solve(
-    loss: Loss, X: Any, ranks: Indices, weight: Vector, alpha: float, max_iter: int = 1000
+    loss: Loss,
+    X: Any,
+    ranks: Indices,
+    weight: Vector,
+    alpha: float,
+    max_iter: int = 1000,
+    signs: Sequence[int] = (),
 ) -> tuple[Vector, Vector, int]:
     """Minimise loss + alpha / 2 * |coefficients|^2. Also returns the number of iterations.
 
     Every rank needs rows. The search runs on standardised columns, so that their units do not slow
     it, and on the gaps between thresholds: a likelihood keeps them open by itself and takes their
-    logarithm, while the other losses may close one.
+    logarithm, while the other losses may close one. A coefficient is 0 or has its sign in `signs`,
+    if that is not 0.
     """
     share, alpha = weight / weight.sum(), alpha / weight.sum()
-    X, mean, variance = _centred(X, share)
+    X, mean, variance = centred(X, share)
     unit = np.sqrt(variance + 4 * alpha)
     unit[unit == 0] = 1
     n_features, in_logs = len(unit), loss in LIKELIHOODS.values()
@@ -132,6 +139,7 @@ def solve(
     start = special.ndtri(below) if loss is probit else special.logit(below)
     gaps = np.log(np.diff(start).clip(1e-6)) if in_logs else np.diff(start)
     limits = np.full((n_features + len(start), 2), [-np.inf, np.inf])
+    limits[: len(signs)] = sign_limits(signs)
     limits[n_features + 1 :] = LOG_GAPS if in_logs else (0, np.inf)
     result = optimize.minimize(
         objective,
@@ -148,11 +156,16 @@ def solve(
     return coefficients, steps.cumsum() + mean @ coefficients, result.nit
 
 
-def _centred(X: Any, share: Vector) -> tuple[Any, Vector, Vector]:
+def sign_limits(signs: Sequence[int]) -> Matrix:
+    """The least and the most for each coefficient."""
+    return np.where(np.outer(signs, [1, -1]) > 0, 0, [-np.inf, np.inf])
+
+
+def centred(X: Any, share: Vector) -> tuple[Any, Vector, Vector]:
     """X less a vector, that vector, and the mean squares of what is left. Sparse rows stay."""
     if sparse.issparse(X):
         return X, np.zeros(X.shape[1]), X.multiply(X).T @ share
     # Going by way of the first row leaves a constant column exactly 0.
-    centred = X - X[0]
-    centred -= (offset := share @ centred)
-    return centred, X[0] + offset, np.einsum("i,ij,ij->j", share, centred, centred)
+    rest = X - X[0]
+    rest -= (offset := share @ rest)
+    return rest, X[0] + offset, np.einsum("i,ij,ij->j", share, rest, rest)

@@ -20,6 +20,8 @@ TREE_OVERHEAD = 20_000
 
 
 class _Tree(Learner):
+    keeps_constraints = True
+
     criterion: Literal["gini", "entropy", "log_loss"] = "gini"
     max_depth: Depth | None = None
     min_samples_split: Annotated[int, Field(ge=2, le=10**9)] = 2
@@ -98,6 +100,7 @@ class GradientBoosting(Learner):
 
     estimator = ensemble.HistGradientBoostingClassifier
     regressor = ensemble.HistGradientBoostingRegressor
+    keeps_constraints = True
 
     kind: Literal["gradient_boosting"] = "gradient_boosting"
     learning_rate: Share = 0.1

@@ -5,9 +5,23 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
+from ordsel.core.errors import Refusal
 from ordsel.core.schemas import Schema
 from ordsel.core.training import Outline, Training
 from ordsel.frozen.predictor import Predictor
+
+# Those that can keep monotone constraints.
+CONSTRAINED_KINDS = (
+    "auto",
+    "frank_hall_monotone",
+    "frank_hall_tree",
+    "continuation_ratio",
+    "proportional_odds",
+    "all_threshold",
+    "immediate_threshold",
+    "threshold_regression",
+    "ordinal_blend",
+)
 
 
 class Method(Schema):
@@ -24,6 +38,14 @@ class Method(Schema):
     def dsel_dataset(self) -> str | None:
         """The name of the table whose rows the caller must pass as `Training.dsel`."""
         return None
+
+    def check_constraints(self) -> None:
+        """Raise `Refusal` unless its `fit` keeps `Training.monotone`."""
+        if self.kind not in CONSTRAINED_KINDS:
+            raise Refusal(
+                f"{self.kind} cannot keep `monotone` constraints. These methods can: "
+                f"{', '.join(CONSTRAINED_KINDS)}."
+            )
 
     @abstractmethod
     def resolve(self, outline: Outline) -> "Method":

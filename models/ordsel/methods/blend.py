@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from ordsel.core.arrays import Indices, Vector
+from ordsel.core.errors import Refusal
 from ordsel.core.parallel import spread
 from ordsel.core.schemas import Schema
 from ordsel.core.training import Outline, Training
@@ -127,6 +128,16 @@ class OrdinalBlend(Blending):
     of: list[OrdinalPart] = Field(
         [], max_length=MAX_PARTS, description="Default: the default pool."
     )
+
+    def check_constraints(self) -> None:
+        methods = [part.member for part in self.of if isinstance(part.member, Method)]
+        if not methods or len(methods) < len(self.of):
+            raise Refusal(
+                "With `monotone` constraints, `of` must list ordinal methods and no bare learner: "
+                'use {"kind": "frank_hall_monotone", "learner": ...} for one.'
+            )
+        for method in methods:
+            method.check_constraints()
 
     def assemble(self, blocks: Sequence[Block]) -> Predictor:
         features, _, classes = blocks[0].shape

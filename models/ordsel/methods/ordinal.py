@@ -11,7 +11,7 @@ from ordsel.core.errors import Refusal
 from ordsel.core.training import Outline, Training
 from ordsel.frozen.predictor import Predictor
 from ordsel.learners.base import Learner, check_size
-from ordsel.learners.catalogue import AnyLearner, by_kind, default_cut_learner
+from ordsel.learners.catalogue import AnyLearner, by_kind, check_constraints, default_cut_learner
 from ordsel.learners.fitting import fit_arguments, require_frozen
 from ordsel.methods.selection import DselSource, dataset_of, dsel_rows, fit_pool
 from ordsel.methods.specs import EstimatorSpec, exported, spec_of
@@ -74,6 +74,8 @@ class Ordinal(ClassWeighted):
     def fit(self, training: Training) -> Predictor:
         training = self.weighted(training)
         estimator = self.build(training).set_params(class_order=range(training.n_classes))
+        if training.monotone:
+            estimator.set_params(monotone=training.monotone)
         estimator.fit(training.X, training.y, **fit_arguments(estimator, training.splitter))
         model: Predictor = estimator.model_
         return require_frozen(model)
@@ -87,6 +89,10 @@ class Decomposed(Ordinal):
     params_fit: list[dict[str, Any]] | None = Field(
         None, max_length=1000, description="For each cut, parameters that replace the learner's."
     )
+
+    def check_constraints(self) -> None:
+        super().check_constraints()
+        check_constraints(self.learner)
 
     def resolve(self, outline: Outline) -> Self:
         outline = self.weighted_outline(outline)
@@ -136,6 +142,10 @@ class Regressed(Ordinal):
         description="Used in its regression form. Default: the average of ridge regression, "
         "extra trees and boosting.",
     )
+
+    def check_constraints(self) -> None:
+        super().check_constraints()
+        check_constraints(self.learner)
 
     def resolve(self, outline: Outline) -> Self:
         outline = self.weighted_outline(outline)

@@ -15,9 +15,10 @@ from sklearn.utils import get_tags
 from ordsel.core.arrays import Matrix
 from ordsel.core.parallel import spread
 from ordsel.core.splits import Splitter
-from ordsel.core.validation import any_table, as_matrix, is_ready, with_copies
+from ordsel.core.validation import any_table, as_matrix, is_ready, monotone_of, with_copies
 from ordsel.frozen import Block, Opaque, freeze, pool_of
 from ordsel.frozen.opaque import ask
+from ordsel.learners.constraints import constrained
 from ordsel.learners.fitting import fit_learner
 from ordsel.ordinal.binarizer import FHLabelBinarizer
 from ordsel.ordinal.estimator import OrdinalClassifier
@@ -38,6 +39,7 @@ class Decomposition(OrdinalClassifier):
     n_jobs: Any = None
     verbose: Any = 0
     class_weight: Any = field(default=None, kw_only=True)
+    monotone: Any = field(default=None, kw_only=True)
     model_: Cuts = field(init=False)
 
     @classmethod
@@ -86,7 +88,12 @@ class Decomposition(OrdinalClassifier):
         params = [{}] * cuts if self.params_fit is None else self.params_fit
         if len(params) != cuts:
             raise ValueError(f"params_fit has {len(params)} entries, but there are {cuts} cuts")
-        return [_toward_higher(clone(self.estimator).set_params(**entry)) for entry in params]
+        learners = (clone(self.estimator).set_params(**entry) for entry in params)
+        directions = self._directions()
+        return [_toward_higher(constrained(learner, directions)) for learner in learners]
+
+    def _directions(self) -> list[int]:
+        return monotone_of(self)
 
     def _table(self, X: Any, reset: bool) -> Any:
         return any_table(self, X, reset, accept_sparse="csr")

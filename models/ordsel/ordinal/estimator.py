@@ -34,6 +34,9 @@ class OrdinalClassifier(Classifier):
     Every split inside `fit` keeps each of the `groups` on one side, and tests rows of a later
     `time` than it learns from. Given neither, a row's copies are its group; `groups=False` says
     that the rows are independent.
+
+    `monotone` maps columns, by name or position, to 1 or -1. With 1, raising that column alone
+    never raises any cumulative probability.
     """
 
     model_: Predictor = field(init=False)

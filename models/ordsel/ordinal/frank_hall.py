@@ -7,6 +7,7 @@ Parameters that they share:
 - `params_fit`: one dict of learner parameters for each cut.
 - `class_order`: the labels from low to high. Numbers order themselves.
 - `class_weight`: "balanced", or a weight for each label.
+- `monotone`: 1 or -1 for the columns that may move a row only up, or only down.
 """
 
 from collections.abc import Callable
@@ -37,6 +38,14 @@ class FrankAndHallClassifier(Decomposition, kind="frank_hall"):
     params_fit: Any = None
     class_order: Any = None
     normalize: Any = False
+
+    def _directions(self) -> list[int]:
+        if any(directions := super()._directions()):
+            raise ValueError(
+                "FrankAndHallClassifier cannot keep monotone constraints, since it rescales its "
+                "scores. FrankAndHallMonotoneClassifier and the other decompositions can."
+            )
+        return directions
 
     def _output(self, X: Any, name: str) -> Matrix:
         raw = name == "probabilities" and not self.normalize

@@ -4,6 +4,7 @@ They minimise the summed loss + alpha / 2 * |coef_|^2, in at most `max_iter` ste
 
 - `class_order`: the labels from low to high. Numbers order themselves.
 - `class_weight`: "balanced", or a weight for each label.
+- `monotone`: for some columns, the sign that the coefficient must have unless it is 0.
 """
 
 from abc import abstractmethod
@@ -16,6 +17,7 @@ from pydantic import Field
 
 from ordsel.core.arrays import Matrix
 from ordsel.core.parallel import spread
+from ordsel.core.validation import monotone_of
 from ordsel.frozen.thresholds import LinearThresholds, Link
 from ordsel.learners.estimator import RequestLimit
 from ordsel.learners.thresholds import (
@@ -36,6 +38,7 @@ class ThresholdModel(OneScoreClassifier):
     max_iter: Annotated[int, Field(ge=1), RequestLimit(10_000)] = 1000
     class_order: Any = None
     class_weight: Any = None
+    monotone: Any = field(default=None, kw_only=True)
     model_: LinearThresholds = field(init=False)
 
     @abstractmethod
@@ -48,8 +51,8 @@ class ThresholdModel(OneScoreClassifier):
         X, splitter = self._rows(X, y, sample_weight, groups, time)
         present, ranks = np.unique(splitter.y, return_inverse=True)
         weight = np.ones(len(ranks)) if splitter.weight is None else splitter.weight
-        loss = self._loss()
-        task = partial(solve, loss, X, ranks, weight, self.alpha, self.max_iter)
+        loss, signs = self._loss(), monotone_of(self)
+        task = partial(solve, loss, X, ranks, weight, self.alpha, self.max_iter, signs)
         ((self.coef_, self.thresholds_, self.n_iter_),) = spread([task], n_jobs=1)
         self.model_ = LinearThresholds(
             n_features=self.n_features_in_,

@@ -1,6 +1,6 @@
 """A regressor on class positions, with thresholds and a noise scale that give probabilities."""
 
-from dataclasses import replace
+from dataclasses import field, replace
 from functools import partial
 from typing import Any, Self
 
@@ -10,9 +10,10 @@ from sklearn.base import is_classifier
 from ordsel.core.arrays import Indices, Matrix, Vector, subset_of
 from ordsel.core.parallel import spread
 from ordsel.core.splits import Splitter
-from ordsel.core.validation import with_copies
+from ordsel.core.validation import monotone_of, with_copies
 from ordsel.frozen import Average, Block, Chain, Layer, freeze
 from ordsel.frozen.thresholds import Link, RegressorThresholds
+from ordsel.learners.constraints import constrained
 from ordsel.learners.fitting import fit_rows
 from ordsel.learners.out_of_fold import for_calibration, inner_folds, out_of_fold
 from ordsel.learners.thresholds import LIKELIHOODS, Loss, solve
@@ -43,6 +44,7 @@ class ThresholdRegression(OneScoreClassifier, kind="threshold_regression"):
     class_order: Any = None
     class_weight: Any = None
     random_state: Any = 0
+    monotone: Any = field(default=None, kw_only=True)
 
     @classmethod
     def build(cls, seed: int, **parameters: Any) -> Self:
@@ -59,7 +61,10 @@ class ThresholdRegression(OneScoreClassifier, kind="threshold_regression"):
         splitter = with_copies(replace(splitter, seed=self.random_state), X, groups)
         present, ranks = np.unique(splitter.y, return_inverse=True)
         learners = self.estimator if isinstance(self.estimator, list) else [self.estimator]
-        fits = [partial(_regressor, learner, X, splitter) for learner in learners]
+        directions = monotone_of(self)
+        if any(directions) and any(map(is_classifier, learners)):
+            raise ValueError("With monotone, estimator must be a regressor, not a classifier.")
+        fits = [partial(_regressor, constrained(one, directions), X, splitter) for one in learners]
         folds = inner_folds(splitter)
         tested, by_learner, blocks = out_of_fold(
             fits, lambda block, test: block(X[test]), folds, splitter.rows, n_jobs=self.n_jobs

@@ -87,6 +87,16 @@ def test_fit_names_text_and_ordered_columns(ordsel, monkeypatch):
     assert "--ordered" in ordsel(*fit, "--ordered", "size", code=2).err
 
 
+@pytest.mark.parametrize("command", ["fit", "evaluate"])
+def test_monotone_is_pairs_of_column_and_direction(ordsel, monkeypatch, command):
+    sent = []
+    monkeypatch.setattr(Client, "call", lambda *given, **_: sys.exit(sent.append(given[3])))
+    start = (command, "--dataset", "d", "--target", "y", "--monotone")
+    ordsel(*start, "debt=1, income=-1", "--monotone", '["a=b, c=+1"]')
+    assert sent[0]["monotone"] == {"debt": 1, "income": -1, "a=b, c": 1}
+    assert "COLUMN=1" in ordsel(*start, "debt=up", code=2).err
+
+
 def test_fit_uses_auto_unless_told(ordsel, monkeypatch):
     sent = []
     monkeypatch.setattr(Client, "call", lambda *given, **_: sys.exit(sent.append(given[3])))

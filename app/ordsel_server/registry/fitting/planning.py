@@ -21,6 +21,8 @@ def make_payload(
     dsel = find(name) if (name := request.method.dsel_dataset) else None
     plan = make_plan(request, dataset, files, request.method.needs_order)
     try:
+        if plan.monotone:
+            request.method.check_constraints()
         method = request.method.resolve(outline_of(request, plan, dsel))
     except Refusal as refusal:
         raise refused(refusal) from refusal
@@ -44,6 +46,7 @@ def make_plan(request: Learning, dataset: Dataset, files: FileStore, needs_order
             categorical=request.categorical,
             text=request.text,
             ordered=request.ordered,
+            monotone=request.monotone,
             weight=request.weight,
             group=request.group,
             time=request.time,

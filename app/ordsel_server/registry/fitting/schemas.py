@@ -7,7 +7,7 @@ from ordsel.auto.search import AutoSpec
 from ordsel.catalogue import MethodRequest
 from ordsel.core.decision import NO_COSTS, Costs
 from ordsel.core.metrics import Metric
-from ordsel.core.schemas import Label
+from ordsel.core.schemas import Direction, Label
 from ordsel.features import Plan
 from ordsel.fitting import FitOptions
 from ordsel_server.datasets.schemas import Dataset
@@ -30,6 +30,11 @@ class Learning(FitOptions):
     text: list[str] = Field([], description="Columns of free text. By default they are recognised.")
     ordered: dict[str, Annotated[list[Label], Field(min_length=2, max_length=10_000)]] = Field(
         {}, description="For a feature, its levels from low to high. A file's own order counts too."
+    )
+    monotone: dict[str, Direction] = Field(
+        {},
+        description="With 1, raising the feature alone can only move a row toward higher classes. "
+        "-1 is the reverse. For numbers, dates, true or false, and ordered features.",
     )
     weight: str | None = Field(None, description="A column of sample weights.")
     group: str | Literal[False] | None = Field(

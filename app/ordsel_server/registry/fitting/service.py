@@ -77,7 +77,7 @@ class Fitting:
         self, request: FitRequest, payload: FitPayload, live: Interface
     ) -> FitPayload:
         """A request that names no such column keeps serving the callers that it has served."""
-        named = set(map(fold, [*request.text, *(request.features or ())]))
+        named = set(map(fold, [*request.text, *request.monotone, *(request.features or ())]))
         unsent = [name for name in live.unsent(payload.plan) if fold(name) not in named]
         if not 0 < len(unsent) < len(payload.plan.columns):
             return payload

@@ -153,6 +153,7 @@ def facts_of(model: FittedModel, method: Method) -> dict[str, Any]:
         "feature_types": dict(zip(encoder.features, encoder.types, strict=True)),
         "usual": encoder.usual,
         "encodings": {one.name: summarise(one, target) for one in encoder.columns},
+        "monotone": encoder.monotone,
         "outputs": list(model.outputs),
         **method.describe(),
         **with_labels(model.predictor.describe(), target.classes),
