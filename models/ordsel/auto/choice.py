@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ordsel.auto.weights import error_products, least_error
+from ordsel.auto.weights import error_products, worth_serving
 from ordsel.core.arrays import Indices, Matrix, Vector
 from ordsel.core.decision import Costs, Decision
 from ordsel.core.metrics import Metric, steps
@@ -36,6 +36,7 @@ class Chooser:
     metric: Metric
     decisions: Sequence[Decision]
     members: Sequence[Matrix]
+    costs: Vector  # of each member, for a row
     rivals: Sequence[Matrix]
 
     def rank(self, entries: Sequence[HeldOut]) -> Leaderboard:
@@ -56,7 +57,7 @@ class Chooser:
         """The blend's weights and the winner, judged on these of the rows alone."""
         rows, members = self.rows.subset(positions), [one[positions] for one in self.members]
         products = error_products(members, rows.y, rows.weight, self.ordered)
-        shares = least_error(products, len(positions))
+        shares = worth_serving(products, len(positions), self.costs)
         options = [*self.decided(self.blended(shares)), *(o for rival in self.fixed for o in rival)]
         board = self.rank([option.answers.subset(positions) for option in options])
         best = board.ranking[0]

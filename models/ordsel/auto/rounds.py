@@ -13,8 +13,6 @@ from ordsel.core.parallel import stage
 PROMISING = 0.1
 # On a sample a sequel is of no use, so it must be expected to need only this share of the budget.
 LONGEST = 0.3
-# Sequels may multiply the blend's time for a row by this, or add about what parsing the row takes.
-COST_FACTOR, FREE_COST = 1.5, 5e-6
 # Of the progress bar, for the first round.
 FIRST_SHARE = 0.7
 
@@ -27,11 +25,7 @@ def in_rounds(
         trials, bound = try_all(candidates, folds, deadline, forced=1)
     with stage(FIRST_SHARE, 1):
         sequels, late = try_all(_earned(trials, folds, budget), folds, deadline)
-    cost = _cost(trials, folds)
-    for sequel in sequels:
-        if _cost([*trials, sequel], folds) <= max(COST_FACTOR * cost, cost + FREE_COST):
-            trials.append(sequel)
-    return trials, bound or late
+    return trials + sequels, bound or late
 
 
 def _earned(trials: list[Trial], folds: SearchFolds, budget: float) -> list[Candidate]:
@@ -41,11 +35,6 @@ def _earned(trials: list[Trial], folds: SearchFolds, budget: float) -> list[Cand
     sequels = {one.name: one for trial in promising for one in trial.candidate.sequels}
     size = folds.outline.n_features, len(folds.splits[-1].test), folds.top
     return [one for one in sequels.values() if folds.fits * one.guess(*size) <= LONGEST * budget]
-
-
-def _cost(trials: list[Trial], folds: SearchFolds) -> float:
-    shares = _shares(trials, folds)
-    return sum(trial.block.cost for trial, share in zip(trials, shares, strict=True) if share)
 
 
 def _shares(trials: list[Trial], folds: SearchFolds) -> Vector:

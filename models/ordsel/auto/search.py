@@ -149,8 +149,9 @@ def search(
     rows = HeldOut.of(
         training.splitter, tested, members[0], decision or "mode", ordered or has_order
     )
+    costs = np.array([trial.block.cost for trial in trials])
     chooser = Chooser(
-        rows, ordered, metric, rules, members, [one.probabilities for one in entrants]
+        rows, ordered, metric, rules, members, costs, [one.probabilities for one in entrants]
     )
     chosen, blended = chooser.cross_validate(runs)
     # The choice serves new and known subjects alike, but the figures are for new ones.

@@ -15,6 +15,11 @@ from ordsel.core.arrays import Indices, Matrix, Vector
 SHRINKAGE_ROWS = 20
 # A member with less than this is not worth its time in every prediction.
 LEAST_SHARE = 0.02
+# A blend may take 1% more time for a row if that lowers its score by this many percent. With more
+# rows than these, a smaller gain is sure enough to pay for.
+TIME_PRICE, NOISY_ROWS = 0.012, 1000
+# Seconds that a row takes whatever the members are.
+BASE_COST = 1e-6
 
 
 def error_products(
@@ -40,3 +45,27 @@ def least_error(products: Matrix, rows: int) -> Vector:
     shares, _ = nnls(factor.T, np.linalg.solve(factor, np.ones(members)))
     shares[shares < LEAST_SHARE * shares.sum()] = 0
     return np.asarray((shares / shares.sum()).round(3))
+
+
+def worth_serving(products: Matrix, rows: int, costs: Vector) -> Vector:
+    """`least_error` without the members whose cost is out of proportion to their gain.
+
+    `costs` count operations, so the choice does not depend on the machine.
+    """
+    price = TIME_PRICE / max(rows / NOISY_ROWS, 1) ** 0.5
+
+    def among(members: Indices) -> Vector:
+        shares = np.zeros(len(costs))
+        shares[members] = least_error(products[np.ix_(members, members)], rows)
+        return shares
+
+    def penalised(shares: Vector) -> float:
+        return float(shares @ products @ shares * (BASE_COST + costs @ (shares > 0)) ** price)
+
+    shares = least_error(products, rows)
+    while len(members := shares.nonzero()[0]) > 1:
+        fewer = min((among(members[members != one]) for one in members), key=penalised)
+        if penalised(fewer) > penalised(shares):
+            break
+        shares = fewer
+    return shares

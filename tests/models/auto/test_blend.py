@@ -4,7 +4,7 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
-from ordsel.auto.weights import SHRINKAGE_ROWS, error_products, least_error
+from ordsel.auto.weights import SHRINKAGE_ROWS, error_products, least_error, worth_serving
 from ordsel.core.errors import Refusal
 from ordsel.core.splits import Splitter
 from ordsel.core.training import Outline
@@ -56,3 +56,14 @@ def test_weights_minimise_the_penalised_score(ordered):
     ).x
     found = least_error(error_products(said, y, weight, ordered), 200)
     assert np.allclose(found, expected, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("likeness", "rows", "shares"),
+    [(0.99, 500, [1, 0]), (0.5, 500, [0.5, 0.5]), (0.99, 10**6, [0.5, 0.5])],
+    ids=["a faint gain", "a large gain", "a faint but sure gain"],
+)
+def test_a_dear_member_must_earn_its_place(likeness, rows, shares):
+    """Two members are equally good, so their mean scores (1 + likeness) / 2 of either."""
+    products = np.array([[1, likeness], [likeness, 1]])
+    assert worth_serving(products, rows, np.array([1e-6, 1e-4])).tolist() == shares

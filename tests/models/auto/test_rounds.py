@@ -10,6 +10,7 @@ from ordsel.auto.candidates import Candidate, candidates
 from ordsel.core.parallel import reporting, ticking
 from ordsel.core.training import Outline, Training
 from ordsel.evaluation.peaks import cause_of_peaks
+from ordsel.frozen.knn import NeighbourVote
 from ordsel.learners.linear import LogisticRegression
 from ordsel.learners.nonlinear import Knn
 from ordsel.learners.trees import DecisionTree
@@ -38,9 +39,13 @@ def test_only_a_candidate_that_helps_earns_its_sequels(ring, auto):
     assert np.array_equal(*(p.predict(ring.X)["probabilities"] for p in (twin, outcome.predictor)))
 
 
-def test_a_sequel_that_is_slow_to_serve_is_left_out(ring, auto, monkeypatch):
-    monkeypatch.setattr(rounds, "FREE_COST", 0)
-    assert "kNN" not in {entry.name for entry in auto(ring, ordered=True).search.leaderboard}
+@pytest.mark.parametrize(("cost", "served"), [(0, True), (1e60, False)])
+def test_a_member_is_served_unless_its_cost_outweighs_its_gain(
+    ring, auto, monkeypatch, cost, served
+):
+    monkeypatch.setattr(NeighbourVote, "cost", cost)
+    blend = next(e for e in auto(ring, ordered=True).search.leaderboard if "weighted" in e.name)
+    assert ("knn" in {part["member"]["kind"] for part in blend.method["of"]}) == served
 
 
 def test_a_sequel_that_the_budget_has_no_room_for_is_not_started(ring, auto, monkeypatch):
