@@ -14,6 +14,7 @@ from ordsel.core.errors import Problem
 from ordsel_server import __version__
 from ordsel_server.api import health, middleware, problems
 from ordsel_server.api.pages import routes as pages
+from ordsel_server.api.pages.errors import shown_as_pages
 from ordsel_server.api.v1 import (
     batch,
     datasets,
@@ -89,6 +90,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     for router in ROUTERS:
         api.include_router(router)
     api.add_middleware(middleware.installed)
+    api.add_middleware(shown_as_pages)
     if chosen.root_path:
         api.add_middleware(middleware.under_prefix, chosen.root_path)
     return api

@@ -20,7 +20,7 @@ from ordsel_server.storage.schema import keys
 _PROXY_HEADERS = frozenset(
     b"forwarded via x-forwarded-for x-forwarded-host x-forwarded-proto x-real-ip".split()
 )
-_is_page = re.compile(r"/|/v1/models/[^/]+/report").fullmatch
+_is_page = re.compile(r"/|/v1/models/[^/]+/(report|request)|/v1/jobs/[^/]+/report").fullmatch
 
 
 def is_page(method: str, path: str) -> bool:
@@ -86,26 +86,34 @@ class Guard:
             check_local(peer, headers)
             return self._local
         scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
-        if page and scheme.lower() == b"basic":
-            secret = _password(secret)
-        elif scheme.lower() != b"bearer":
+        if scheme.lower() != b"bearer":
             if page:
-                raise SignIn("Sign in with any user name and an API key as the password.")
+                return self._sign_in(secret if scheme.lower() == b"basic" else b"", headers)
             raise Unauthorized("Send an API key in the header `Authorization: Bearer <key>`.")
-        digest = digest_of(secret.strip())
-        caller = self._callers.get(digest[:ID_LENGTH])
-        if caller is None or not hmac.compare_digest(caller.digest, digest):
+        if (caller := self._find(secret)) is None:
             refusal = SignIn if page else Unauthorized
             raise refusal("The API key is unknown or revoked. Ask for a new one.")
         return caller
 
+    def _find(self, secret: bytes) -> Caller | None:
+        digest = digest_of(secret.strip())
+        caller = self._callers.get(digest[:ID_LENGTH])
+        return caller if caller and hmac.compare_digest(caller.digest, digest) else None
 
-def _password(credentials: bytes) -> bytes:
-    """From HTTP Basic's `user:password` (RFC 7617)."""
-    try:
-        return base64.b64decode(credentials).partition(b":")[2]
-    except binascii.Error:
-        return b""
+    def _sign_in(self, credentials: bytes, headers: Mapping[bytes, bytes]) -> Caller:
+        """By HTTP Basic's `user:password` (RFC 7617). Either may be the key, and hold colons."""
+        try:
+            pair = base64.b64decode(credentials)
+        except binascii.Error:
+            pair = b""
+        caller = self._find(pair.partition(b":")[2]) or self._find(pair.rpartition(b":")[0])
+        remedy = "Sign in with an admin key as the password. The user name does not matter."
+        if caller is None:
+            raise SignIn(f"That key is unknown or revoked. {remedy}" if pair else remedy)
+        # After a 403 a browser would keep sending this key, and never ask for another.
+        if not caller.admin and b"text/html" in headers.get(b"accept", b""):
+            raise SignIn(f"That key has only the `{caller.scope}` scope. {remedy}")
+        return caller
 
 
 @lru_cache(maxsize=64)

@@ -1,7 +1,7 @@
 """A version is cross-validated when it is first needed, so that no fit waits for that."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 
 import numpy as np
@@ -137,8 +137,12 @@ class Assessments:
         id = f"{version.file.key}-{tries + 1}"
         new = NewJob(
             KIND,
-            {"order": payload.model_dump(mode="json"), "file": version.file.key},
-            inputs_of(payload),
+            {
+                "order": payload.model_dump(mode="json"),
+                "file": version.file.key,
+                "version": asdict(version),
+            },
+            [*inputs_of(payload), version.file.key],
             model=version.model,
             version=lambda _: version.number,
             idempotency=Idempotency.of(KIND, id, ""),

@@ -5,8 +5,10 @@ from pydantic import BaseModel, Field, model_validator
 from ordsel.catalogue import MethodRequest
 from ordsel.core.metrics import Metric
 from ordsel.core.schemas import Label
-from ordsel.evaluation.leaderboard import Placing
+from ordsel.evaluation.dependence import Dependence
+from ordsel.evaluation.leaderboard import Interval, Placing
 from ordsel.evaluation.repeats import Validation
+from ordsel.evaluation.trust import Trust
 from ordsel.features import Plan
 from ordsel_server.datasets.schemas import Dataset
 from ordsel_server.registry.fitting.schemas import Learning
@@ -77,6 +79,10 @@ class Importance(BaseModel):
     loss: float = Field(description="How much worse the metric gets when it is shuffled.")
     standard_error: float
 
+    @property
+    def interval(self) -> Interval:
+        return self.loss - self.standard_error, self.loss + self.standard_error
+
 
 class SetSize(BaseModel):
     coverage: float
@@ -88,6 +94,8 @@ class Assessment(BaseModel):
 
     evaluation: Evaluation
     importances: list[Importance]
+    dependences: list[Dependence] = []
+    trust: list[Trust] = []
     set_sizes: list[SetSize]
     # The conformal threshold for each of `len(thresholds)` even steps of coverage, up to 1.
     thresholds: list[float]

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from ordsel.core.decision import Decision, decide
 from ordsel.core.errors import Fault, Invalid
@@ -12,11 +14,14 @@ from ordsel.core.metrics import HIGHER_IS_BETTER
 from ordsel.core.parallel import reporting, spread, ticking
 from ordsel.core.splits import HELD_OUT_ROWS, Split, Splitter, tested
 from ordsel.evaluation.conformal import Conformal
+from ordsel.evaluation.dependence import dependences
 from ordsel.evaluation.held_out import HeldOut
 from ordsel.evaluation.leaderboard import Leaderboard, Placing
 from ordsel.evaluation.members import Answers
 from ordsel.evaluation.quality import Sets
 from ordsel.evaluation.repeats import find_splitter
+from ordsel.evaluation.trust import trust_in_members
+from ordsel.features import Labelled
 from ordsel.methods.base import Method
 from ordsel_server.evaluation.schemas import (
     Assessment,
@@ -30,6 +35,7 @@ from ordsel_server.evaluation.trials import Trial, majority, make_folds, run_tri
 from ordsel_server.jobs.kinds import Finished, Work
 from ordsel_server.jobs.worker_main import report
 from ordsel_server.registry.fitting.task import explained, read_labelled
+from ordsel_server.registry.versions import Version
 from ordsel_server.storage.files import FileStore
 
 # The shares of the progress bar for reading and for the folds. Ranking has the rest.
@@ -55,6 +61,7 @@ class Comparison:
     # Of the request's first method.
     trials: Sequence[Trial]
     answers: HeldOut
+    data: Labelled
 
 
 def run_evaluation(work: Work) -> Finished:
@@ -70,9 +77,11 @@ def run_assessment(work: Work) -> Assessment:
     conformal = _conformal(payload, answers)
     sets = partial(conformal.sets, answers.probabilities, answers.labels)
     steps = np.arange(1, COVERAGE_STEPS + 1) / COVERAGE_STEPS
+    importances = _importances(payload.plan.features, found.trials)
     return Assessment(
         evaluation=found.evaluation,
-        importances=_importances(payload.plan.features, found.trials),
+        importances=importances,
+        **_behaviour(work, payload, found, importances),
         set_sizes=[
             SetSize(coverage=asked, size=np.average(sets(asked).sum(1), weights=answers.weight))
             for asked in SHOWN_COVERAGES
@@ -80,6 +89,26 @@ def run_assessment(work: Work) -> Assessment:
         thresholds=conformal.thresholds[np.searchsorted(conformal.coverages, steps)].tolist(),
         warnings=[*payload.plan.warnings, *found.warnings],
     )
+
+
+def _behaviour(
+    work: Work, payload: EvaluationPayload, found: Comparison, importances: list[Importance]
+) -> dict[str, Any]:
+    """An assessment's `dependences` and `trust`. A job that format 1 queued names no version."""
+    if "version" not in work.payload:
+        return {}
+    model = TypeAdapter(Version).validate_python(work.payload["version"]).read(work.files)
+    ranks = {one.feature: rank for rank, one in enumerate(importances)}
+    features = sorted(model.encoder.columns, key=lambda one: ranks.get(one.name, 0))
+    data, fields = found.data, dict[str, Any]()
+    if model.target.ordered and importances:
+        fields["dependences"] = dependences(
+            model.encoder, model.predictor, data, features, payload.request.seed
+        )
+    if led := [trial.leading for trial in found.trials if trial.leading]:
+        rows, leading = map(np.concatenate, zip(*led, strict=True))
+        fields["trust"] = trust_in_members(leading, data.frame[rows], features, model.target.name)
+    return fields
 
 
 def compare(payload: EvaluationPayload, files: FileStore, assess: bool) -> Comparison:
@@ -141,7 +170,7 @@ def compare(payload: EvaluationPayload, files: FileStore, assess: bool) -> Compa
     )
     notes += [f"Left out {one.name}. {one.detail}" for one in refused]
     first = [one.baseline for one in contenders].index(False)
-    return Comparison(evaluation, notes, contenders[first].trials, board.entries[first])
+    return Comparison(evaluation, notes, contenders[first].trials, board.entries[first], data)
 
 
 def _rank(

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ordsel.core.arrays import Flags, Indices, Vector, subset_of
+from ordsel.core.arrays import Flags, Indices, Matrix, Vector, subset_of
 from ordsel.core.decision import decide
 from ordsel.core.errors import Invalid, Refusal
 from ordsel.core.splits import Split, Splitter
 from ordsel.evaluation.held_out import HeldOut
 from ordsel.evaluation.importance import importances
 from ordsel.evaluation.members import Answers, answer_with_members
+from ordsel.evaluation.trust import MOST_ROWS, leaders
 from ordsel.features import Labelled
 from ordsel.fitting import FitOptions, fit_model
 from ordsel.tables.spelling import listing
@@ -25,6 +26,8 @@ class Trial:
     labels: Indices
     seconds: float = 0
     importances: Vector | None = None
+    # Some of the tested rows, and the members that led on each.
+    leading: tuple[Indices, Matrix] | None = None
 
 
 def make_folds(payload: EvaluationPayload, splitter: Splitter) -> tuple[list[Split], list[str]]:
@@ -63,7 +66,7 @@ def run_trial(
     data: Labelled,
     splitter: Splitter,
     dsel: Labelled | None,
-    with_importances: bool,
+    explain: bool,
     fold: Split,
 ) -> Trial | Refusal:
     request, started = payload.request, time.perf_counter()
@@ -84,15 +87,18 @@ def run_trial(
     answers = answer_with_members(model.predictor, X, test.y, test.weight)
     if not np.isfinite(answers.probabilities).all():
         return Refusal("It overflows on a fold. Leave scale on, or drop extreme values.")
-    labels, losses = decide(answers.probabilities, model.rule), None
-    if with_importances:
+    labels, losses, leading = decide(answers.probabilities, model.rule), None, None
+    if explain:
         decision, ordered = request.decision or model.rule, payload.plan.ordered
         own = HeldOut.of(splitter, fold.test, answers.probabilities, decision, ordered)
         spans = model.encoder.spans
         losses = importances(
             model.predictor, model.rule, X, spans, own, payload.metric, request.seed
         )
-    return Trial(answers, labels, seconds, losses)
+        some = np.random.default_rng(request.seed).permutation(len(X))[:MOST_ROWS]
+        if (members := leaders(model.predictor, X[some])) is not None:
+            leading = fold.test[some], members
+    return Trial(answers, labels, seconds, losses, leading)
 
 
 def majority(data: Labelled, classes: int, rows: Indices, times: int) -> Trial:

@@ -3,7 +3,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, model_validator
 
 from ordsel_server.errors import ProblemDetails
-from ordsel_server.schemas import Moment, Paging
+from ordsel_server.schemas import Moment, Name, Paging
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ACTIVE = ("queued", "running")
@@ -33,3 +33,4 @@ class Job(BaseModel):
 
 class JobQuery(Paging):
     status: Status | None = None
+    kind: Name | None = Field(None, description="Such as `fit` or `evaluation`.")

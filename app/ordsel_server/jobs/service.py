@@ -57,7 +57,7 @@ class Jobs:
             return store.get(db, id)
 
     def listing(self, query: JobQuery) -> dict[str, Any]:
-        return self._catalogue.page(store.listing(query.status), query)
+        return self._catalogue.page(store.listing(query), query)
 
     def counts(self) -> dict[str, int]:
         with self._catalogue.read() as db:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from ordsel.core.errors import Invalid, Problem
 from ordsel_server.errors import Conflict, NotFound, ProblemDetails
 from ordsel_server.jobs.kinds import Idempotency, NewJob
-from ordsel_server.jobs.schemas import ACTIVE, Job, Status
+from ordsel_server.jobs.schemas import ACTIVE, Job, JobQuery, Status
 from ordsel_server.storage import holds, schema
 from ordsel_server.storage.catalogue import Row
 from ordsel_server.storage.schema import jobs, servers
@@ -25,8 +25,8 @@ def get(db: sa.Connection, id: str) -> Job:
     return Job.model_validate(row)
 
 
-def listing(status: Status | None) -> sa.Select[Any]:
-    chosen = _SHOWN.where(jobs.c.status == status) if status else _SHOWN
+def listing(query: JobQuery) -> sa.Select[Any]:
+    chosen = _SHOWN.filter_by(**query.model_dump(include={"status", "kind"}, exclude_none=True))
     return chosen.order_by(jobs.c.created_at.desc(), jobs.c.id)
 
 

@@ -14,7 +14,7 @@ from ordsel.auto.constraints import constrained_candidates, constrained_decision
 from ordsel.auto.dynamic import rivals
 from ordsel.auto.folds import SearchFolds
 from ordsel.auto.rounds import in_rounds
-from ordsel.auto.summary import Entry, Recipe, Summary
+from ordsel.auto.summary import BLEND, Entry, Recipe, Summary
 from ordsel.auto.trials import Trial
 from ordsel.core.arrays import Matrix, Vector
 from ordsel.core.decision import NO_COSTS, Costs, Decision
@@ -160,7 +160,7 @@ def search(
     shares, best = chooser.choose(everyone)
     honest = replace(chosen.subset(new), final=best.answers.subset(new))
     honest = replace(honest, known=chosen.subset(known) if training.noticed else None)
-    blend = Entrant("weighted blend", _blend(trials, shares, folds), blended, shares)
+    blend = Entrant(BLEND, _blend(trials, shares, folds), blended, shares)
     winner = blend if best.rival is None else entrants[best.rival]
 
     entrants, field = [blend, *entrants], [chooser.decided(blended), *chooser.fixed]

@@ -9,6 +9,9 @@ from ordsel.core.metrics import HIGHER_IS_BETTER, Metric
 from ordsel.evaluation.held_out import HeldOut
 from ordsel.evaluation.leaderboard import Leaderboard
 
+# The entry that is chosen unless a rival is clearly better.
+BLEND = "weighted blend"
+
 
 class Recipe(BaseModel):
     """The fields of a fit request that give a model, on the same data and with the same seed."""

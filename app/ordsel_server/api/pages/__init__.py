@@ -1,1 +1,1 @@
-"""Read-only pages for a browser: the overview, and each model's report."""
+"""Read-only pages for a browser: the overview, reports on models and jobs, and errors."""

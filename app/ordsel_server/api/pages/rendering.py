@@ -8,12 +8,14 @@ from typing import Any
 
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from starlette.types import Scope
 
-from ordsel_server.api.pages import charts, wording
+from ordsel_server.api.pages import charts, specs, wording
 
 
-def page(template: str, root: str, refresh: str | None, **values: Any) -> HTMLResponse:
-    """`root` is the path that the service is mounted at, and `refresh` a `Refresh` header."""
+def page(template: str, scope: Scope, refresh: str | None = None, **values: Any) -> HTMLResponse:
+    """`refresh` is a `Refresh` header."""
     headers = {
         "Content-Security-Policy": f"{_policy()}; frame-ancestors 'none'",
         "X-Content-Type-Options": "nosniff",
@@ -23,6 +25,7 @@ def page(template: str, root: str, refresh: str | None, **values: Any) -> HTMLRe
     if refresh:
         # A header, not a tag, so that a saved page stays still.
         headers["Refresh"] = refresh
+    root = scope.get("root_path", "")
     html = _templates().get_template(template).render(root=root, policy=_policy(), **values)
     return HTMLResponse(html, headers=headers)
 
@@ -36,12 +39,13 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals |= {"charts": charts, "wording": wording}
+    templates.globals |= {"charts": charts, "specs": specs, "wording": wording}
     templates.filters |= {
         "number": wording.number,
         "count": wording.count,
         "percent": "{:.1%}".format,
-        "label": wording.label,
+        # Isolated, or a name that is written from right to left would reorder its neighbours.
+        "label": lambda value: Markup("<bdi>%s</bdi>") % wording.label(value),
         "moment": wording.moment,
         "json": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
     }

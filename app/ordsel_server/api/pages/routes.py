@@ -4,24 +4,33 @@ from typing import Annotated, Any
 from fastapi import Query, Request
 from fastapi.responses import HTMLResponse
 
+from ordsel.core.errors import Problem
+from ordsel.features.example import example_row
+from ordsel.model import FittedModel
+from ordsel_server.api.pages import specs, wording
+from ordsel_server.api.pages.commands import Commands
 from ordsel_server.api.pages.rendering import page
 from ordsel_server.api.parts import Use
 from ordsel_server.api.routing import ModelName, VersionInQuery, resource
-from ordsel_server.api.v1.jobs import Wait
+from ordsel_server.api.v1.jobs import JobId, Wait
 from ordsel_server.datasets.service import Datasets
+from ordsel_server.evaluation import service as evaluations
 from ordsel_server.evaluation.assessments import Assessments, AssessmentState
-from ordsel_server.jobs.schemas import JobQuery
+from ordsel_server.evaluation.schemas import Evaluation
+from ordsel_server.jobs.schemas import ACTIVE, JobQuery
 from ordsel_server.jobs.service import Jobs
 from ordsel_server.registry.fitting.schemas import FitRequest
 from ordsel_server.registry.schemas import VersionDescription
 from ordsel_server.registry.service import Registry
 from ordsel_server.registry.serving import Serving
+from ordsel_server.registry.versions import Version
 from ordsel_server.schemas import MAX_INTEGER, Paging
 
 router = resource("Pages")
 
 LISTED = 100
 RECENT_JOBS = 8
+RECENT_EVALUATIONS = 15
 REFRESH_SECONDS = 2
 
 
@@ -33,7 +42,7 @@ def overview(
     queue: Use[Jobs],
     offset: Annotated[int, Query(ge=0, le=MAX_INTEGER, description="How many to skip.")] = 0,
 ) -> HTMLResponse:
-    """A page that lists the models, the datasets and the jobs with their progress."""
+    """A page that shows how to start, and lists the models, datasets, evaluations and jobs."""
     paging = Paging(offset=offset, limit=LISTED)
     jobs: dict[str, Any] = {}
     for query in (
@@ -43,14 +52,44 @@ def overview(
     ):
         jobs |= {job["id"]: job for job in queue.listing(query)["items"]}
     busy = any(job["finished_at"] is None for job in jobs.values())
+    finished = JobQuery(kind=evaluations.KIND, status="succeeded", limit=RECENT_EVALUATIONS)
     return page(
         "overview.html",
-        request.scope.get("root_path", ""),
+        request.scope,
         str(REFRESH_SECONDS) if busy else None,
         models=registry.listing(paging),
         datasets=datasets.listing(paging),
+        evaluations=queue.listing(finished)["items"],
+        steps=Commands(request).first_steps(),
         jobs=list(jobs.values()),
         paging=paging,
+    )
+
+
+@router.get("/v1/jobs/{id}/report", response_class=HTMLResponse)
+def job_report(id: JobId, request: Request, queue: Use[Jobs]) -> HTMLResponse:
+    """A self-contained page with an evaluation's winner and leaderboard.
+
+    For a job that has not succeeded, or is of another kind, it shows the progress or the error.
+    """
+    job = queue.get(id)
+    if job.kind != evaluations.KIND or job.result is None:
+        refresh = str(REFRESH_SECONDS) if job.status in ACTIVE else None
+        return page("job.html", request.scope, refresh, job=job, warnings=job.warnings)
+    evaluation = Evaluation.model_validate(job.result)
+    best = wording.own_entry(evaluation)
+    return page(
+        "evaluation.html",
+        request.scope,
+        job=job,
+        warnings=job.warnings,
+        classes=evaluation.classes,
+        ordered=evaluation.ordered,
+        members=specs.members(best.method or {}),
+        evaluation=evaluation,
+        validation=evaluation,
+        quality=best,
+        metric=evaluation.metric,
     )
 
 
@@ -73,8 +112,22 @@ async def report(
     about, versions = await asyncio.to_thread(_describe, registry, name, version)
     stored = await serving.find(name, about.version)
     state = await assessments.get(stored, wait, again)
-    root = request.scope.get("root_path", "")
-    return await asyncio.to_thread(_report, root, about, versions, state)
+    prediction = await _prediction(request, serving, about)
+    return await asyncio.to_thread(_report, request, about, versions, state, prediction)
+
+
+@router.get("/v1/models/{name}/request", response_class=HTMLResponse)
+async def example_request(
+    name: ModelName,
+    request: Request,
+    registry: Use[Registry],
+    serving: Use[Serving],
+    version: VersionInQuery = None,
+) -> HTMLResponse:
+    """A page with a `curl` command that asks the model about a made-up row."""
+    about, _ = await asyncio.to_thread(_describe, registry, name, version)
+    prediction = await _prediction(request, serving, about)
+    return page("request.html", request.scope, about=about, prediction=prediction)
 
 
 def _describe(
@@ -84,18 +137,50 @@ def _describe(
     return registry.describe_version(name, number) if number else model, model.versions
 
 
+async def _prediction(
+    request: Request, serving: Serving, about: VersionDescription
+) -> str | Problem:
+    """A command that asks this version about a row, or why it cannot be asked."""
+
+    async def command(_: Version, model: FittedModel) -> str:
+        row = example_row(model.encoder, about.dataset.rows)
+        return Commands(request).predict(about.name, row, None if about.live else about.version)
+
+    try:
+        return await serving.use(about.name, about.version, command)
+    except Problem as problem:
+        return problem
+
+
 def _report(
-    root: str, about: VersionDescription, versions: list[int], state: AssessmentState
+    request: Request,
+    about: VersionDescription,
+    versions: list[int],
+    state: AssessmentState,
+    prediction: str | Problem,
 ) -> HTMLResponse:
     refresh = f"1; url=?version={about.version}&wait={REFRESH_SECONDS}"
+    # As validated, since an imported description may leave out defaults.
+    fit, assessment = FitRequest.model_validate(about.request), state.assessment
+    evaluation = assessment and wording.with_own_figures(assessment.evaluation, about)
+    ranked = evaluation or about.search or about.held_out
     return page(
         "report.html",
-        root,
+        request.scope,
         refresh if state.running else None,
         about=about,
-        # As validated, since an imported description may leave out defaults.
-        fit=FitRequest.model_validate(about.request),
         extra=about.model_extra,
+        fit=fit,
         versions=versions,
         state=state,
+        assessment=assessment,
+        prediction=prediction,
+        warnings=assessment and assessment.warnings,
+        classes=about.classes,
+        ordered=about.ordered,
+        members=specs.members(fit.method.model_dump(mode="json")),
+        evaluation=evaluation,
+        validation=about.validation or evaluation,
+        quality=wording.own_entry(evaluation) if evaluation else about.held_out,
+        metric=(ranked and ranked.metric) or "accuracy",
     )

@@ -3,6 +3,8 @@
 import json
 from datetime import UTC, datetime
 
+from ordsel.auto.choice import MARGIN
+from ordsel.auto.summary import BLEND, Summary
 from ordsel.core.schemas import Label
 from ordsel.evaluation.leaderboard import Gap, Placing
 from ordsel_server.evaluation.schemas import Evaluation
@@ -104,3 +106,38 @@ def verdict(evaluation: Evaluation) -> tuple[str, str]:
     if leads:
         return "good", f"This model beats {best}, by {by}: more than chance."
     return "bad", f"This model is behind {best}, by {by}: more than chance."
+
+
+def winner(evaluation: Evaluation) -> tuple[str, str]:
+    """A tone, and which entry won and how clearly."""
+    first, second = evaluation.leaderboard[:2]
+    name, rival = (
+        f"the baseline {baseline(one)}" if one.baseline else one.name for one in (first, second)
+    )
+    clear, by = second.behind_best.interval[0] > 0, number(second.behind_best.difference)
+    if clear:
+        finding = f"The winner is {name}. It beats {rival} by {by}: more than chance."
+    elif float(by):
+        finding = f"The winner is {name}, but its lead of {by} over {rival} may be chance."
+    else:
+        finding = f"The winner is {name}, level with {rival}."
+    return "bad" if first.baseline else "good" if clear else "even", finding
+
+
+def choice(search: Summary) -> str:
+    """Why a search chose what it did."""
+    top, chosen = search.leaderboard[0], next(one for one in search.leaderboard if one.chosen)
+    lead = number(abs(top.score - chosen.score))
+    if not float(lead):
+        return f"It chose {chosen.name}, and no candidate scored better."
+    opening = f"It chose {chosen.name}, though {top.name} is ahead by {lead}."
+    if chosen.name == BLEND:
+        return (
+            f"{opening} Among {len(search.leaderboard)} candidates one is likely to lead by luck, "
+            f"so a rival replaces the blend only if it leads by more than {MARGIN} standard "
+            "errors, and the best rival did not."
+        )
+    return (
+        f"{opening} When the choice was made, {chosen.name} was the best and clearly ahead of the "
+        f"{BLEND}. Only its score was then measured again, without the luck of being chosen."
+    )

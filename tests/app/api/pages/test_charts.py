@@ -1,16 +1,25 @@
-from ordsel_server.api.pages.charts import commonest_mistakes, shades, tree_nodes
+import numpy as np
+
+from ordsel_server.api.pages.charts import (
+    commonest_mistakes,
+    heads_fit,
+    highest_class,
+    matrix_size,
+    shades,
+)
 
 
-def test_a_cut_sits_between_its_branches_and_names_the_highest_class_below_it():
+def test_a_cut_is_named_by_the_highest_class_below_it():
     lower = {"rating": 0.2, "left": {"class": "a"}, "right": {"class": "b"}}
-    nodes = tree_nodes({"rating": 0.1, "left": lower, "right": {"class": "c"}})
-    assert [(node.label, node.column, node.row, len(node.children)) for node in nodes] == [
-        ("a", 1, 0.5, 2),
-        ("b", 0, 1.25, 2),
-        ("a", 2, 0, 0),
-        ("b", 2, 1, 0),
-        ("c", 1, 2, 0),
-    ]
+    assert highest_class(lower["left"]) == "a"
+    assert highest_class({"rating": 0.1, "left": lower, "right": {"class": "c"}}) == "c"
+
+
+def test_a_matrix_needs_room_for_its_longest_count_and_name():
+    sizes = [matrix_size(np.eye(n) * count) for n, count in [(9, 999), (9, 10_000), (40, 10)]]
+    assert sizes == ["small", "large", None]
+    assert heads_fit(["x" * 12, "y"], "small")
+    assert not heads_fit(["満" * 12, "y"], "small")
 
 
 def test_only_an_empty_cell_is_blank():

@@ -49,7 +49,7 @@ def test_the_first_visit_cross_validates_once_and_the_result_outlives_the_datase
     assert shown.keys() == {
         "columns",
         *("baselines", "confusion", "calibration", "importance", "tree", "sets", "fitted"),
-        "coverage",
+        *("coverage", "dependence", "request"),
     }
     for baseline in ("majority class", "logistic regression", "random forest", "pool average"):
         assert baseline in shown["baselines"]
@@ -80,6 +80,7 @@ def test_a_report_says_when_the_data_is_gone(api, name):
         "cuts",
         "coverage",
         "fitted",
+        "request",
     }
     ok(api.upload(name, demo.loans(100)), 201)
     assert "baselines" in parts(report(api, name))
