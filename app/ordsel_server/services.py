@@ -65,7 +65,14 @@ class Services:
         self.scoring = Scoring(files, datasets, self.registry, serving, executors, metrics)
         self.fitting = fitting.Fitting(catalogue, files, datasets, jobs, cache)
         self.batches = batch.Batches(
-            storage, datasets, serving, jobs, executors, metrics, self.assessments
+            storage,
+            datasets,
+            serving,
+            jobs,
+            executors,
+            metrics,
+            self.assessments,
+            settings.job_seconds,
         )
         self.transfer = transfer.Transfer(storage, uploads, serving, jobs, self.fitting)
 

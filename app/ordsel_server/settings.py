@@ -41,6 +41,8 @@ class Settings(BaseSettings):
     max_request_bytes: PositiveInt = 4 * MIB
     max_predict_rows: PositiveInt = 100_000
     max_reply_values: PositiveInt = 24_000_000
+    max_reason_rows: PositiveInt = 1000
+    max_reason_seconds: PositiveFloat = 120
     max_columns: PositiveInt = 10_000
     max_json_depth: PositiveInt = 32
     idle_seconds: PositiveFloat = 30
@@ -116,6 +118,8 @@ class Settings(BaseSettings):
             max_depth=self.max_json_depth,
             max_rows=self.max_predict_rows,
             max_reply_values=self.max_reply_values,
+            max_reason_rows=self.max_reason_rows,
+            max_reason_seconds=self.max_reason_seconds,
         )
 
 

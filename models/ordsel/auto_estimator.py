@@ -18,13 +18,14 @@ from ordsel.auto.search import AutoSpec
 from ordsel.core.arrays import Array, Matrix
 from ordsel.core.errors import Problem
 from ordsel.core.training import Outline
-from ordsel.core.validation import any_table, check_fitted, column_names, monotone_of
+from ordsel.core.validation import any_table, check_fitted, column_names, feature_names, monotone_of
 from ordsel.evaluation.leaderboard import Estimate
 from ordsel.evaluation.repeats import find_splitter
 from ordsel.features import Labelled, Plan, labelled, plan_fit, read_rows
 from ordsel.features.labels import Lookup
 from ordsel.fitting import FitOptions, fit_model
 from ordsel.learners.estimator import Classifier
+from ordsel.reasons import Reasons
 from ordsel.tables import ReadOptions, TableLimits, convert
 from ordsel.tables.frames import as_column, as_file, columns_named
 from ordsel.tables.spelling import fold
@@ -101,6 +102,11 @@ class Auto(Classifier):
     def predict_proba(self, X: Any) -> Matrix:
         return self._answer(X, "probabilities")
 
+    def reasons(self, X: Any) -> Reasons:
+        """What each feature adds to each row's answer. A column that the fit left out has none."""
+        rows = self._encoded(X)
+        return self.model_.reasons(rows)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
@@ -109,7 +115,7 @@ class Auto(Classifier):
     def _read(self, X: Any, y: Any, spec: AutoSpec, **roles: Any) -> tuple[Plan, Labelled]:
         """X, y and the arrays among `roles` as one table, and what a fit will take from it."""
         table = any_table(self, X, reset=True, accept_sparse=False)
-        names = self._names()
+        names = feature_names(self)
         arrays = {"target": y} | {
             role: values
             for role, values in roles.items()
@@ -142,25 +148,25 @@ class Auto(Classifier):
         )
         return plan, labelled(rows, info, plan.target_column(), plan.weight)
 
-    def _names(self) -> list[str]:
-        numbered = (f"x{j}" for j in range(self.n_features_in_))
-        return list(getattr(self, "feature_names_in_", numbered))
-
     def _answer(self, X: Any, output: str) -> Array:
+        rows = self._encoded(X)
+        return self.model_.predict(rows, [output])[output]
+
+    def _encoded(self, X: Any) -> Matrix:
         """Named columns may come in any order and beside others, as in a request."""
         check_fitted(self)
         encoder = self.model_.encoder
         if hasattr(self, "feature_names_in_") and (names := column_names(X)):
-            known = set(map(fold, self._names()))
+            known = set(map(fold, feature_names(self)))
             X = X[names := [name for name in names if fold(name) in known] or names]
         else:
-            X, names = any_table(self, X, reset=False, accept_sparse=False), self._names()
+            X, names = any_table(self, X, reset=False, accept_sparse=False), feature_names(self)
         with _as_value_errors():
             with as_file(columns_named(X, names)) as source:
                 frame, info = read_rows(source, encoder, ReadOptions(), LIMITS)
             encoded = encoder.from_frame(frame, info)
         _warn(encoded.warnings)
-        return self.model_.predict(encoded.X, [output])[output]
+        return encoded.X
 
 
 def _seed(random_state: Any) -> int:

@@ -23,6 +23,7 @@ from ordsel.features.learning import encode_training
 from ordsel.frozen.predictor import Predictor
 from ordsel.methods.base import Method
 from ordsel.model import FittedModel
+from ordsel.reasons import Reference
 
 # Of the progress bar, for an encoder and for one that also learns from the classes.
 ENCODING_SHARE, LEARNING_SHARE = 0.03, 0.3
@@ -114,6 +115,7 @@ def fit_model(
         conformal=outcome.conformal,
         coverage=options.coverage,
         peaked=cause is not None,
+        reference=Reference.of(training.X, encoder.spans, training.weight),
     )
     return model, outcome, notes
 

@@ -19,7 +19,9 @@ from ordsel.evaluation.conformal import (
 )
 from ordsel.features import Encoder, Target
 from ordsel.frozen.predictor import Answer, Predictor
-from ordsel.outputs import OUTPUTS
+from ordsel.outputs import OUTPUTS, as_records
+from ordsel.reasons import Reasons, Reference, cost_of_reasons, find_reasons
+from ordsel.reasons.reference import owners_of
 from ordsel.selection.dsel import Dsel
 from ordsel.selection.selector import Measure
 
@@ -53,6 +55,8 @@ class FittedModel(Storable):
     coverage: float | None = None
     # Whether the fit found that the probabilities peak at stored rows.
     peaked: bool = False
+    # For reasons. Format 1 has none.
+    reference: Reference | None = None
 
     def is_sound(self) -> bool:
         n = len(self.target.classes)
@@ -65,11 +69,18 @@ class FittedModel(Storable):
             for part in self.predictor.parts()
             if isinstance(part, Dsel)
         )
-        return costs_fit and covers and numbered and shape == (self.encoder.width, n)
+        owned = self.reference is None or np.array_equal(
+            self.reference.owners, owners_of(self.encoder.spans)
+        )
+        return costs_fit and covers and numbered and owned and shape == (self.encoder.width, n)
 
     @cached_property
     def outputs(self) -> tuple[str, ...]:
-        """`neighbours` comes with `distances`."""
+        return (*self.direct_outputs, *["reasons"] * (self.reference is not None))
+
+    @cached_property
+    def direct_outputs(self) -> tuple[str, ...]:
+        """Those that take one prediction of a row. `neighbours` comes with `distances`."""
         own = [name for name in self.predictor.outputs if name != "distances"]
         return ("labels", *own, *["sets"] * (self.conformal is not None))
 
@@ -88,17 +99,25 @@ class FittedModel(Storable):
             return frozenset(OUTPUTS) - {"labels", "member_labels", "selected", "route"}
         measures = (part for part in self.predictor.parts() if isinstance(part, Measure))
         by_distance = any(measure.weighs_by_distance for measure in measures)
-        return frozenset(["neighbours", *["competences"] * by_distance])
+        return frozenset(["neighbours", *["competences", "reasons"] * by_distance])
 
     @cached_property
     def cost(self) -> float:
         return self.predictor.cost
+
+    def cost_of(self, outputs: Collection[str]) -> float:
+        """Rough seconds per row. Reasons take up to thousands of predictions."""
+        if self.reference and "reasons" in outputs:
+            return self.cost + cost_of_reasons(self.reference, self.cost)
+        return self.cost
 
     @cached_property
     def widths(self) -> dict[str, int]:
         """The most values that each output has for a row. A long label counts as several."""
         widths = {name: values.size for name, values in self.sample_answer().items()}
         widths["sets"] = len(self.target.classes)
+        names = (len(name.encode()) // NUMBER_BYTES for name in self.encoder.features)
+        widths["reasons"] = 2 + sum(2 + length for length in names)
         label = 1 + max(len(str(label).encode()) for label in self.target.classes) // NUMBER_BYTES
         factors = {"labels": label, "member_labels": label, "sets": label, "neighbours": 2}
         return {name: width * factors.get(name, 1) for name, width in widths.items()}
@@ -114,7 +133,10 @@ class FittedModel(Storable):
         needed = {"probabilities" if name in ("labels", "sets") else name for name in outputs}
         if "neighbours" in needed:
             needed.add("distances")
-        answer = self.predictor.predict(X, needed)
+        needed.discard("reasons")
+        answer = self.predictor.predict(X, needed) if needed else {}
+        if "reasons" in outputs:
+            answer["reasons"] = as_records(self.reasons(X))
         if "labels" in outputs or "sets" in outputs:
             answer["labels"] = decide(answer["probabilities"], self.rule)
         if "sets" in outputs:
@@ -126,9 +148,29 @@ class FittedModel(Storable):
             answer["neighbours"] = self.source_rows[answer["neighbours"]]
         return answer
 
+    def reasons(self, X: Matrix) -> Reasons:
+        return find_reasons(
+            lambda rows: self.predictor.predict(rows)["probabilities"],
+            X,
+            self.referring(),
+            self.encoder.features,
+            ordered=self.target.ordered,
+            decision=self.rule,
+            cost=self.cost,
+        )
+
+    def referring(self) -> Reference:
+        if self.reference is None:
+            message = "Reasons need typical rows to compare with, and this version stores none"
+            remedy = "Refit it: every new fit stores them."
+            raise Invalid.at(message, remedy, field="outputs")
+        return self.reference
+
     def sample_answer(self) -> Answer:
-        """Every output for one made-up row. It shows their shapes, and warms the model."""
-        return self.predict(np.zeros((1, self.encoder.width)), self.outputs)
+        """The shape of every output, from one made-up row. It warms the model too."""
+        X, zero = np.zeros((1, self.encoder.width)), np.zeros(1)
+        blank = Reasons(zero, zero, dict.fromkeys(self.encoder.features, zero))
+        return self.predict(X, self.direct_outputs) | {"reasons": as_records(blank)}
 
     def covering(self, share: float | None = None, conformal: Conformal | None = None) -> Coverage:
         """`conformal` stands in if the model has none of its own."""

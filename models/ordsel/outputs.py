@@ -16,9 +16,12 @@ from pydantic import BaseModel, Field
 from ordsel.core.arrays import Array
 from ordsel.core.schemas import Label
 from ordsel.frozen.predictor import ROUTES, Answer
+from ordsel.reasons import Reasons
 from ordsel.tables import json_rows
 
 Classes = Sequence[Label]
+
+CONTRIBUTION = "contribution_"
 
 
 class Tensor(NamedTuple):
@@ -133,6 +136,37 @@ class RowsWithDistances(Output):
         return [*super().tensors(answer, classes), Tensor("distances", answer["distances"])]
 
 
+class RowReasons(BaseModel):
+    base: float = Field(description="The `value` of a typical row.")
+    value: float = Field(
+        description="The expected class position, from 0, if the classes are ordered. Otherwise "
+        "the probability of the row's label."
+    )
+    contributions: dict[str, float] = Field(description="By feature. They sum to `value - base`.")
+
+
+class Contributions(Output):
+    """Its array is made by `as_records`."""
+
+    def json(self, answer: Answer, classes: Classes) -> Any:
+        return _nested(answer[self.name].dtype.names or (), answer[self.name].tolist())
+
+    def columns(self, answer: Answer, classes: Classes) -> Iterator[pl.Series]:
+        records = answer[self.name]
+        return (pl.Series(name, records[name].copy()) for name in records.dtype.names or ())
+
+    def json_from_columns(self, frame: pl.DataFrame) -> list[Any]:
+        return _nested(frame.columns, frame.rows())
+
+    def tensors(self, answer: Answer, classes: Classes) -> list[Tensor]:
+        numbers = answer[self.name][:, None].view(np.float64)
+        return [
+            Tensor(self.name, numbers[:, 2:]),
+            Tensor("base", numbers[:, 0]),
+            Tensor("value", numbers[:, 1]),
+        ]
+
+
 _TABLE = (
     Choice("labels", "label", Label, default=True),
     NumberPerClass("probabilities", "probability", list[float], "In the order of `classes`.", True),
@@ -150,6 +184,9 @@ _TABLE = (
     ClassPerMember("member_labels", "member_label", list[Label]),
     RowsWithDistances("neighbours", "neighbour", Neighbours, "Needs the `inspect` scope."),
     SomeClasses("sets", "set", list[Label], "With no gaps, if the classes are ordered."),
+    Contributions(
+        "reasons", CONTRIBUTION, RowReasons, "They need the `inspect` scope if `competences` do."
+    ),
 )
 OUTPUTS = {output.name: output for output in _TABLE}
 
@@ -161,8 +198,23 @@ def as_table(answer: Answer, names: Sequence[str], classes: Classes) -> pl.DataF
     )
 
 
+def as_records(reasons: Reasons) -> Array:
+    """A record for each row, whose fields are a table's columns. So the array has the names."""
+    names = ["base", "value", *(CONTRIBUTION + name for name in reasons.contributions)]
+    numbers = np.column_stack([reasons.base, reasons.value, *reasons.contributions.values()])
+    return numbers.view([(name, np.float64) for name in names])[:, 0]
+
+
 def as_text(value: object) -> str | None:
     return value if value is None or isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def _nested(columns: Sequence[str], rows: Sequence[Sequence[float]]) -> list[Any]:
+    features = [name.removeprefix(CONTRIBUTION) for name in columns[2:]]
+    return [
+        {"base": base, "value": value, "contributions": dict(zip(features, rest, strict=True))}
+        for base, value, *rest in rows
+    ]
 
 
 def _numbered(prefix: str, values: Array) -> Iterator[pl.Series]:

@@ -35,4 +35,6 @@ def test_fit_and_predict(api, dataset, name, kind):
     best = np.argmax(reply["probabilities"], axis=1)
     assert reply["labels"] == [CLASSES[position] for position in best]
     assert (best == y).mean() > 0.6
+    sums = [one["base"] + sum(one["contributions"].values()) for one in reply["reasons"]]
+    assert sums == pytest.approx(np.dot(reply["probabilities"], range(len(CLASSES))))
     ok(api.delete(f"/v1/models/{name}"), 204)

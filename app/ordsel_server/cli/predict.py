@@ -63,7 +63,8 @@ def _show(answers: BinaryIO) -> None:
     answers.seek(0)
     with io.TextIOWrapper(answers, "utf-8", newline="") as text:
         header, *rows = islice(csv.reader(text), SHOWN_ROWS + 2)
-    rounded = [name.startswith(("probability_", "cumulative_", "competence_")) for name in header]
+    prefixes = "probability_", "cumulative_", "competence_", "contribution_"
+    rounded = [name.startswith(prefixes) for name in header]
     cells = (
         [float(cell) if short else cell for cell, short in zip(row, rounded, strict=True)]
         for row in rows[:SHOWN_ROWS]

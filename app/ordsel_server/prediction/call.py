@@ -106,6 +106,8 @@ def choose_outputs(
 
 
 def _checked(model: FittedModel, asked: Sequence[str]) -> tuple[str, ...]:
+    if "reasons" in asked:
+        model.referring()
     if lacking := [name for name in asked if name not in model.outputs and name != "sets"]:
         message = f"This model has no output {lacking[0]!r}. It has {', '.join(model.outputs)}."
         raise Invalid.at(message, field="outputs")
@@ -114,6 +116,8 @@ def _checked(model: FittedModel, asked: Sequence[str]) -> tuple[str, ...]:
 
 def check_size(model: FittedModel, outputs: Sequence[str], limits: TableLimits, rows: int) -> None:
     """Refuse a request whose rows, or whose reply, would be too large."""
+    if "reasons" in outputs:
+        _check_reasons(model, limits, rows)
     if rows > limits.max_rows:
         raise TooLarge(
             f"The request has {rows:,} rows, over the limit of {limits.max_rows:,}. "
@@ -128,6 +132,17 @@ def check_size(model: FittedModel, outputs: Sequence[str], limits: TableLimits, 
             f"limit of {most:,}. Run a batch with POST /v1/models/{{name}}/batch, send at most "
             f"{max(most // width, 1):,} rows at a time, ask for fewer outputs, or raise "
             "ORDSEL_MAX_REPLY_VALUES."
+        )
+
+
+def _check_reasons(model: FittedModel, limits: TableLimits, rows: int) -> None:
+    affordable = max(int(limits.max_reason_seconds / model.cost_of(["reasons"])), 1)
+    if rows > (most := min(limits.max_reason_rows, affordable)):
+        setting = "ROWS" if most == limits.max_reason_rows else "SECONDS"
+        raise TooLarge(
+            f"The request asks for the reasons of {rows:,} rows, and this model gives them for at "
+            f"most {most:,} at a time. Send several requests, run a batch with POST "
+            f"/v1/models/{{name}}/batch, or raise ORDSEL_MAX_REASON_{setting}."
         )
 
 

@@ -50,10 +50,12 @@ class Predictions:
             call.decode(model) if light else await self.executors.in_thread(call.decode, model)
         )
         rows = len(decoded.rows)
-        seconds = rows * model.cost
+        seconds = rows * model.cost_of(decoded.outputs)
         if light and rows <= INLINE_ROWS and seconds <= INLINE_SECONDS:
             return call.respond(version, model, decoded)
-        if (rows <= THREAD_ROWS and seconds <= THREAD_SECONDS) or not call.replies_in_text:
+        # Binary tensors need no GIL, but reasons could keep all the threads for a minute.
+        binary = not call.replies_in_text and "reasons" not in decoded.outputs
+        if (rows <= THREAD_ROWS and seconds <= THREAD_SECONDS) or binary:
             return await self.executors.in_thread(call.respond, version, model, decoded)
         return await self.serving.in_helper(call.respond, version, decoded)
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import joblib
-import numpy as np
 
 from ordsel.model import MODEL_FORMAT, FittedModel
 from ordsel_server.storage.files import FileStore, StoredFile
@@ -28,7 +27,7 @@ class Version:
         refuse_newer(f"The file of {self}", self.format, MODEL_FORMAT)
         with files.open(self.file, str(self)) as file:
             model = FittedModel.load(joblib.load(file)["model"])
-        model.predict(np.zeros((1, model.encoder.width)), model.outputs)
+        model.sample_answer()
         return model
 
 

@@ -73,6 +73,12 @@ def monotone_of(estimator: Any) -> list[int]:
     return [int(direction) for direction in given]
 
 
+def feature_names(estimator: Any) -> list[str]:
+    """Those of the fit's frame, or else x0, x1 and so on."""
+    numbered = (f"x{j}" for j in range(estimator.n_features_in_))
+    return list(getattr(estimator, "feature_names_in_", numbered))
+
+
 def columns_of(X: Any) -> list[Array]:
     """The columns of an array or a data frame, each with its own type."""
     return [np.asarray(X[name]) for name in X.columns] if hasattr(X, "columns") else list(X.T)

@@ -19,14 +19,15 @@ from ordsel.core.arrays import Indices, Matrix, Vector
 from ordsel.core.splits import Splitter
 from ordsel.core.validation import as_matrix, is_ready, splitter_of
 from ordsel.frozen.predictor import Predictor
-from ordsel.learners.estimator import Classifier
+from ordsel.learners.explained import Explained
 from ordsel.ordinal.classes import ClassWeight, order_of, positions_in, row_weights
+from ordsel.reasons.cells import Typical
 
 # Sparse rows are made dense this many cells at a time.
 DENSE_CELLS = 1 << 22
 
 
-class OrdinalClassifier(Classifier):
+class OrdinalClassifier(Explained):
     """`classes_` and the columns of `predict_proba` are sorted, as scikit-learn's scorers assume.
 
     `class_order_` runs from low to high, and so do the outputs of the frozen `model_`.
@@ -54,6 +55,9 @@ class OrdinalClassifier(Classifier):
     def predict_cumulative(self, X: Any) -> Matrix:
         """Rows x `class_order_`: the probability of each class or a lower one."""
         return self._output(X, "cumulative")
+
+    def _in_class_order(self, X: Any) -> Matrix:
+        return self._output(X, "probabilities")
 
     def _output(self, X: Any, name: str) -> Matrix:
         if not is_ready(self, X):
@@ -111,9 +115,10 @@ class OrdinalClassifier(Classifier):
         positions, weight = self._targets(y, sample_weight)
         check_consistent_length(X, positions)
         splitter = splitter_of(positions, weight, groups, time)
-        if len(kept := splitter.rows) == len(positions):
-            return X, splitter
-        return _safe_indexing(X, kept), splitter.subset(kept)
+        if len(kept := splitter.rows) < len(positions):
+            X, splitter = _safe_indexing(X, kept), splitter.subset(kept)
+        self._typical = Typical.of(X)
+        return X, splitter
 
     def _table(self, X: Any, reset: bool) -> Any:
         return validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64)

@@ -19,6 +19,7 @@ from ordsel.frozen import Block
 from ordsel.learners.catalogue import default_pool
 from ordsel.learners.estimator import Classifier
 from ordsel.ordinal.classes import positions_in
+from ordsel.reasons.cells import Typical
 from ordsel.selection.dsel import Dsel
 from ordsel.selection.pool_owner import PoolOwner
 from ordsel.selection.pools import LearnerMember
@@ -60,7 +61,7 @@ class PoolEstimator(PoolOwner):
         splitter = splitter_of(positions_in(self.classes_, y), None, groups, time)
         splitter = with_copies(replace(splitter, seed=seed), rows.table, groups)
         pool, dsel = self._judge(own, rows, splitter.y) if own else self._fit_pool(rows, splitter)
-        self.n_classifiers_ = pool.shape.members
+        self.n_classifiers_, self._typical = pool.shape.members, Typical.of(table)
         self.model_ = self.assemble(pool, dsel, splitter.subset(dsel.rows))
         return self
 

@@ -19,7 +19,7 @@ from ordsel.core.training import Training
 from ordsel.core.validation import any_table, as_matrix, is_ready
 from ordsel.frozen import Block
 from ordsel.frozen.predictor import CHUNK_ROWS, Answer, in_chunks, joined
-from ordsel.learners.estimator import Classifier
+from ordsel.learners.explained import Explained
 from ordsel.learners.fitting import fit_learner
 from ordsel.selection.dsel import Dsel
 from ordsel.selection.frames import Numbers, Rows, reader_of
@@ -28,7 +28,7 @@ from ordsel.selection.pools import Member, fit_and_judge, fit_members
 from ordsel.selection.prefit_pool import check_columns, is_fitted, members_of
 
 
-class PoolOwner(Classifier):
+class PoolOwner(Explained):
     """It takes whatever tables its `pool_classifiers` take. The default pool takes finite numbers.
 
     - `DSEL_perc`: the share of the rows that an unfitted pool is judged on, and does not learn

@@ -19,6 +19,8 @@ class TableLimits:
     max_depth: int = 32
     max_rows: int = 100_000  # of one prediction; a dataset is bounded by its bytes
     max_reply_values: int = 24_000_000  # of one prediction
+    max_reason_rows: int = 1000  # of one prediction
+    max_reason_seconds: float = 120  # of one prediction, as estimated for one core
     max_document_bytes: int = 256 * 2**20  # JSON and workbooks, which are parsed whole
 
 

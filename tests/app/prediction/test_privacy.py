@@ -106,10 +106,10 @@ def test_every_way_of_asking_keeps_to_the_scope(service, low, high):
             names = {tensor["name"] for tensor in ok(reply)["outputs"]}
             assert {"labels", "probabilities", "selected", "route"} <= names
             assert ("competences" in names) == (client is high)
-    for output in ("competences", "neighbours"):
+    for output in ("competences", "neighbours", "reasons"):
         refused(low.post(path, json=rows | {"outputs": [output]}), 403, output, "`inspect`")
         refused(low.post(path, content=file, params={"outputs": output}), 403, "`inspect`")
-    for output in ("competences", "neighbours", "distances"):
+    for output in ("competences", "neighbours", "distances", "reasons", "base", "value"):
         request = {"inputs": tensors, "outputs": [{"name": output}]}
         assert "`inspect`" in ok(low.post(f"{v2}/infer", json=request), 403)["error"]
         ok(high.post(f"{v2}/infer", json=request))
@@ -119,6 +119,7 @@ def test_every_way_of_asking_keeps_to_the_scope(service, low, high):
 def test_calibration_changes_no_scope(service, low, name, kind, shown):
     fit(service, name, {"kind": kind, "pool": LEARNERS}, calibrate=True)
     assert ("competences" in ok(low.predict(name, X[:1].tolist()))) == shown
+    ok(low.predict(name, X[:1].tolist(), outputs=["reasons"]), 200 if shown else 403)
 
 
 @pytest.mark.parametrize(
@@ -140,4 +141,5 @@ def test_probabilities_that_peak_at_rows_need_the_scope(service, low, high, name
     assert not reply.keys() & {"probabilities", "competences"}
     ok(high.predict(name, rows, outputs=["probabilities"]))
     refused(low.predict(name, rows, outputs=["probabilities"]), 403, "`inspect`")
+    refused(low.predict(name, rows, outputs=["reasons"]), 403, "`inspect`")
     refused(low.predict(name, rows, coverage=0.9), 403, "sets", "`inspect`")

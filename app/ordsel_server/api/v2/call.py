@@ -21,7 +21,7 @@ from ordsel_server.prediction.service import INLINE_BYTES
 from ordsel_server.registry.versions import Version
 
 # The output that makes a tensor, where their names differ.
-_SOURCES = {"distances": "neighbours"} | mlserver.OUTPUTS
+_SOURCES = {"distances": "neighbours", "base": "reasons", "value": "reasons"} | mlserver.OUTPUTS
 
 
 @dataclass

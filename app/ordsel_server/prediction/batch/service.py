@@ -3,6 +3,7 @@ from dataclasses import dataclass
 import polars as pl
 import sqlalchemy as sa
 
+from ordsel.core.errors import TooLarge
 from ordsel.evaluation.conformal import Conformal
 from ordsel.features.report import respelled
 from ordsel.features.screening import objection
@@ -46,6 +47,7 @@ class Batches:
     executors: Executors
     metrics: Metrics
     assessments: Assessments
+    job_seconds: float
 
     async def submit(self, name: str, request: BatchRequest, once: Idempotency | None) -> Job:
         if earlier := await self.executors.in_thread(self.jobs.replay, once):
@@ -93,6 +95,8 @@ class Batches:
         asked = request.outputs or usual
         outputs, coverage = choose_outputs(model, asked, True, request.coverage, conformal)
         dataset = self.datasets.get(request.dataset)
+        if "reasons" in outputs:
+            self._check_reasons(model, dataset.info.rows)
         names = {column.name: column for column in dataset.info.columns}
         features = find_columns(model.encoder.features, names, "features")
         model.encoder.check_stored(dataset.info)
@@ -122,6 +126,15 @@ class Batches:
             idempotency=once,
         )
         return self.jobs.submit(new)
+
+    def _check_reasons(self, model: FittedModel, rows: int) -> None:
+        """Or the job would be stopped after hours, with nothing to show."""
+        if rows > (most := max(int(self.job_seconds / model.cost_of(["reasons"])), 1)):
+            raise TooLarge(
+                f"The dataset has {rows:,} rows, and in the time that a job may take this model "
+                f"gives reasons for at most {most:,}. Use a smaller dataset, or raise "
+                "ORDSEL_JOB_SECONDS."
+            )
 
     def _identifiers(self, dataset: Dataset, among: set[str]) -> list[str]:
         """The first column that a fit would leave out as row identifiers."""

@@ -71,7 +71,7 @@ def _partitions(
     total = payload.dataset.info.rows
     wave = min(total, 1 + WAVE_VALUES // (model.encoder.width + outputs))
     share = wave / (PARTITIONS_PER_CORE * joblib.effective_n_jobs(None))
-    size = 1 + int(min(share, PARTITION_SECONDS / max(model.cost, 1e-9)))
+    size = 1 + int(min(share, PARTITION_SECONDS / max(model.cost_of(payload.outputs), 1e-9)))
     columns = pl.selectors.by_name(payload.features + payload.id_columns)
     with files.open(payload.dataset.file, f"dataset {payload.dataset.name!r}") as file:
         for start in range(0, total, wave):

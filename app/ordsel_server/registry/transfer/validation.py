@@ -103,7 +103,9 @@ def _checked_description(recorded: dict[str, Any], model: FittedModel) -> Descri
 def _try_out(model: FittedModel) -> None:
     rows = np.random.default_rng(0).normal(size=(4, model.encoder.width))
     blank = model.encoder.from_rows([[None] * len(model.encoder.features)]).X
-    answer = model.predict(np.vstack([blank, *(rows * scale for scale in _SCALES)]), model.outputs)
+    typical = model.reference.rows if model.reference else blank
+    trials = np.vstack([blank, typical, *(rows * scale for scale in _SCALES)])
+    answer = model.predict(trials, model.direct_outputs)
     probabilities = answer["probabilities"]
     if (
         probabilities.shape[1] != len(model.target.classes)

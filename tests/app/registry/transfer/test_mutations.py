@@ -125,9 +125,9 @@ def test_a_changed_export_is_refused_or_answers(api, rows, name, case):
             continue
         description.model_dump_json()
         X = np.random.default_rng(1).normal(size=(200, model.encoder.width))
-        answer = model.predict(X, model.outputs)
+        answer = model.predict(X, model.direct_outputs)
         assert answer["probabilities"].shape == (len(X), len(model.target.classes)), (seed, change)
-        for output in model.outputs:
+        for output in model.direct_outputs:
             assert len(OUTPUTS[output].json(answer, model.target.classes)) == len(X)
             list(OUTPUTS[output].columns(answer, model.target.classes))
     assert refusals > ROUNDS / 2
