@@ -8,6 +8,8 @@ import numpy as np
 
 from ordsel.core.arrays import Array, Cube, Indices, Matrix, Vector, within
 from ordsel.frozen.block import Block, Link, Shape, linked
+from ordsel.frozen.small_trees import SmallTrees
+from ordsel.kernels.small_trees import LANES, sweep_leaves
 from ordsel.kernels.trees import SPLIT, Splits, add_leaves
 
 
@@ -50,8 +52,23 @@ class Trees(Block):
 
     @cached_property
     def cost(self) -> float:
+        return self._walk_cost if self._small is None else self._small.cost(LANES) / LANES
+
+    @cached_property
+    def _walk_cost(self) -> float:
         trees = max(len(self.roots), 1)
         return trees * 2e-9 * float(np.log2(2 + len(self.splits) / trees) + self.leaves.shape[1])
+
+    @cached_property
+    def _small(self) -> SmallTrees | None:
+        """If the trees are small, and a batch goes through them faster so."""
+        small = SmallTrees.of(self.splits, self.roots, self.slots, self.leaves)
+        return small if small and small.cost(LANES) < LANES * self._walk_cost else None
+
+    @cached_property
+    def _most_walked(self) -> float:
+        """More rows than these pay for a sweep."""
+        return self._small.cost(1) / self._walk_cost if self._small else np.inf
 
     @cached_property
     def _is_plain_sum(self) -> bool:
@@ -59,7 +76,10 @@ class Trees(Block):
 
     def __call__(self, X: Matrix) -> Cube:
         sums = np.zeros((len(X), len(self.bias)))
-        add_leaves(X, self.splits, self.roots, self.slots, self.leaves, sums)
+        if len(X) > self._most_walked and self._small:
+            sweep_leaves(X, *self._small, sums)
+        else:
+            add_leaves(X, self.splits, self.roots, self.slots, self.leaves, sums)
         if not self._is_plain_sum:
             sums /= self.divisor
             sums += self.bias

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingClassifier
+
+from ordsel.frozen.small_trees import SmallTrees
+from ordsel.frozen.trees import from_boosting, from_forest
+from ordsel.kernels.small_trees import LANES, RUN_LENGTH, sweep_leaves
+from ordsel.kernels.trees import SPLIT
+
+X = np.random.default_rng(0).normal(size=(600, 2))
+
+
+def small(trees):
+    return SmallTrees.of(trees.splits, trees.roots, trees.slots, trees.leaves)
+
+
+def swept(trees, rows):
+    sums = np.zeros((len(rows), len(trees.bias)))
+    sweep_leaves(rows, *small(trees), sums)
+    return sums
+
+
+def forest(leaves):
+    return ExtraTreesRegressor(4, max_leaf_nodes=leaves, random_state=0).fit(X, X.prod(axis=1))
+
+
+@pytest.mark.parametrize("leaves", [2, 33, 256])
+@pytest.mark.parametrize("rows", [1, LANES, 2 * LANES + 1])
+def test_a_sweep_finds_the_leaves_that_scikit_learn_does(leaves, rows):
+    learner = forest(leaves)
+    trees, new = from_forest(learner), np.random.default_rng(1).normal(size=(rows, 2))
+    assert (small(trees).runs[:, 2].max() == RUN_LENGTH) == (leaves == 256)
+    assert_allclose(swept(trees, new)[:, 0] / 4, learner.predict(new), atol=1e-12)
+
+
+def test_rows_on_a_threshold_get_the_same_bits_alone_as_in_a_batch():
+    learner = HistGradientBoostingClassifier(max_iter=10).fit(X, np.digitize(X.sum(1), [-1, 1]))
+    trees = from_boosting(learner)
+    edges = trees.splits["threshold"][:300]
+    new = np.random.default_rng(1).choice([*edges, *np.nextafter(edges, 9)], (300, 2))
+    assert trees._most_walked < len(new)
+    assert_allclose(trees(new)[:, 0], learner.predict_proba(new), atol=1e-12)
+    assert_array_equal(trees(new), [trees(row[None])[0] for row in new])
+
+
+def test_a_tree_may_be_one_leaf():
+    trees = from_forest(ExtraTreesRegressor(2).fit(X, np.full(len(X), 3.0)))
+    assert_array_equal(swept(trees, X), 6)
+
+
+def test_a_larger_tree_is_not_swept():
+    assert small(from_forest(forest(257))) is None
+
+
+def test_splits_that_a_file_shares_are_not_multiplied():
+    ladder = np.zeros(7, SPLIT)
+    ladder["children"] = np.array([1, 2, 3, 4, 5, 6, -1])[:, None]
+    assert SmallTrees.of(ladder, np.zeros(9, int), np.zeros(9, int), np.ones((1, 1))) is None
