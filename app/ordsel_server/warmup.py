@@ -9,7 +9,7 @@ import ordsel_server.prediction.rows
 import ordsel_server.prediction.service
 import ordsel_server.registry.transfer.service  # noqa: F401
 from ordsel import kernels
-from ordsel_server.registry.fitting.task import libraries
+from ordsel.exporting.description import libraries
 
 
 def warm_worker() -> None:

@@ -1,6 +1,7 @@
 # The public names. The service's catalogue takes its estimators from here, in this order.
 # ruff: noqa: I001
 from .auto_estimator import Auto as Auto
+from .exporting.estimator import export as export
 from .ordinal.binarizer import FHLabelBinarizer as FHLabelBinarizer
 from .ordinal.qtree import QTree as QTree
 from .ordinal.frank_hall import FrankAndHallClassifier as FrankAndHallClassifier

@@ -17,6 +17,7 @@ from sklearn.utils import Tags, check_random_state, column_or_1d
 from ordsel.auto.search import AutoSpec
 from ordsel.core.arrays import Array, Matrix
 from ordsel.core.errors import Problem
+from ordsel.core.sketch import Sketch
 from ordsel.core.training import Outline
 from ordsel.core.validation import any_table, check_fitted, column_names, feature_names, monotone_of
 from ordsel.evaluation.leaderboard import Estimate
@@ -24,6 +25,9 @@ from ordsel.evaluation.repeats import find_splitter
 from ordsel.features import Labelled, Plan, labelled, plan_fit, read_rows
 from ordsel.features.labels import Lookup
 from ordsel.fitting import FitOptions, fit_model
+from ordsel.frozen.inputs import Inputs, chained
+from ordsel.frozen.predictor import Predictor
+from ordsel.frozen.prepared import Prepared, from_encoder
 from ordsel.learners.estimator import Classifier
 from ordsel.reasons import Reasons
 from ordsel.tables import ReadOptions, TableLimits, convert
@@ -75,7 +79,7 @@ class Auto(Classifier):
         spec = AutoSpec(metric=self.metric, time_budget=self.time_budget, ordinal=self.ordinal)
         options = FitOptions(seed=_seed(self.random_state))
         labels = y if hasattr(y, "dtype") and np.ndim(y) == 1 else column_or_1d(y, warn=True)
-        with _as_value_errors(), joblib.parallel_config(n_jobs=self.n_jobs, prefer="threads"):
+        with as_value_errors(), joblib.parallel_config(n_jobs=self.n_jobs, prefer="threads"):
             plan, data = self._read(X, labels, spec, weight=sample_weight, group=groups, time=time)
             splitter, self.validation_ = find_splitter(plan, data, options.seed)
             guess = spec.guessed_family(plan) if self.class_order is None else []
@@ -107,6 +111,14 @@ class Auto(Classifier):
         rows = self._encoded(X)
         return self.model_.reasons(rows)
 
+    def predictor_for(self, inputs: Inputs) -> Predictor:
+        """For an export in which other steps come first. It may have left columns out."""
+        encoder, names = self.model_.encoder, [*map(fold, feature_names(self))]
+        used = np.array([names.index(fold(name)) for name in encoder.features])
+        picked = inputs.seen_in(self._sketch.table).picking(used)
+        steps = chained([picked.block, from_encoder(encoder, picked.outputs)])
+        return Prepared.of(steps, self.model_.predictor)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
@@ -115,6 +127,7 @@ class Auto(Classifier):
     def _read(self, X: Any, y: Any, spec: AutoSpec, **roles: Any) -> tuple[Plan, Labelled]:
         """X, y and the arrays among `roles` as one table, and what a fit will take from it."""
         table = any_table(self, X, reset=True, accept_sparse=False)
+        self._sketch = Sketch.of(table, y)
         names = feature_names(self)
         arrays = {"target": y} | {
             role: values
@@ -161,7 +174,7 @@ class Auto(Classifier):
             X = X[names := [name for name in names if fold(name) in known] or names]
         else:
             X, names = any_table(self, X, reset=False, accept_sparse=False), feature_names(self)
-        with _as_value_errors():
+        with as_value_errors():
             with as_file(columns_named(X, names)) as source:
                 frame, info = read_rows(source, encoder, ReadOptions(), LIMITS)
             encoded = encoder.from_frame(frame, info)
@@ -192,7 +205,7 @@ def _warn(notes: list[str]) -> None:
 
 
 @contextmanager
-def _as_value_errors() -> Iterator[None]:
+def as_value_errors() -> Iterator[None]:
     try:
         yield
     except Problem as problem:

@@ -1,7 +1,6 @@
 """The files that commands write, and the names that they take from files."""
 
 import re
-import secrets
 import shutil
 import sys
 import tempfile
@@ -10,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from ordsel.core.files import replacing
 from ordsel_server.cli.failures import USAGE, Failure
 
 STANDARD_STREAM = Path("-")
@@ -51,14 +51,7 @@ def atomic_output(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
                 with path.open("wb") as device:
                     shutil.copyfileobj(file, device)
         return
-    path = path.resolve()
-    if not path.parent.is_dir():
-        raise Failure(f"There is no folder {path.parent} to write to.", USAGE)
-    partial = path.with_name(f".ordsel-{secrets.token_hex(8)}.partial")
-    try:
-        partial.touch(path.stat().st_mode if path.exists() else mode, exist_ok=False)
-        with partial.open("wb") as file:
-            yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    if not (folder := path.resolve().parent).is_dir():
+        raise Failure(f"There is no folder {folder} to write to.", USAGE)
+    with replacing(path, mode) as output:
+        yield output

@@ -30,6 +30,10 @@ KIND = "assessment"
 # How long a prediction waits for its sets.
 SETS_WAIT = 30
 KEPT_CONFORMALS = 1024
+FITTED_IN_PYTHON = (
+    "This version was fitted in Python, so the service cannot cross-validate it. Score it on a "
+    "dataset, or export it again with held-out rows as X and y."
+)
 
 
 @dataclass(frozen=True)
@@ -125,6 +129,8 @@ class Assessments:
             return state
         with self._storage.catalogue.read() as db:
             about = registry.describe(db, version.model, version.number)
+        if about.python:
+            return AssessmentState(obstacle=FITTED_IN_PYTHON)
         find = partial(self._dataset, about)
         try:
             payload = make_payload(_request_of(about), find, self._storage.files)

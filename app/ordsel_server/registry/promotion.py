@@ -32,7 +32,7 @@ class Live(BaseModel):
     """The live version, as a worker needs to know it."""
 
     version: Version
-    method: dict[str, Any]
+    method: dict[str, Any] | None = None  # None if no request could fit it again
     rows: int
 
 
@@ -47,9 +47,8 @@ class Standing(BaseModel):
         if (number := store.live_number(db, name)) is None:
             return cls()
         about, version = store.describe(db, name, number), store.locate(db, name, number)
-        return cls(
-            live=Live(version=version, method=about.request["method"], rows=about.dataset.rows)
-        )
+        method = None if about.python and not about.search else about.request["method"]
+        return cls(live=Live(version=version, method=method, rows=about.dataset.rows))
 
     def fields(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)
@@ -104,6 +103,8 @@ def compare(work: Work, new: Refit) -> Verdict:
         model = live.version.read(work.files)
         if any(Interface.of_model(model).changes(Interface.of_model(new.model))):
             return Verdict(number)  # `Callers` will object
+        if live.method is None:
+            raise Invalid("That version was fitted in Python.")
         old = Incumbent(model, _METHOD.validate_python(live.method), live.rows)
         return Verdict(number, objection(old, new))
     # A version that is past use must not stand in the way of its replacement.

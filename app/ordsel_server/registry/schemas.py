@@ -6,6 +6,7 @@ from ordsel.auto.summary import Summary
 from ordsel.core.schemas import Direction, Label, Schema
 from ordsel.evaluation.leaderboard import Estimate
 from ordsel.evaluation.repeats import Validation
+from ordsel.exporting.description import Origin
 from ordsel.features.summary import Encoding
 from ordsel_server.schemas import Moment, VersionNumber
 
@@ -51,6 +52,7 @@ class Description(BaseModel):
     outputs: list[str] = Field(description="What predict can be asked for.")
     request: dict[str, Any] = Field(description="The fit request with its defaults filled in.")
     dataset: DataUsed
+    python: Origin | None = _if_any("If it was fitted in Python, and not on a dataset.")
     dsel_dataset: DataUsed | None = _if_any("If the DSEL was a dataset of its own.")
     libraries: dict[str, str]
     validation: Validation | None = _if_any("How rows are held out, in the fit and its report.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,10 @@ def is_ready(estimator: Any, X: Any) -> bool:
 
 def as_matrix(X: Any) -> Matrix:
     return np.require(X, np.float64, ["C", "W", "A", "E"])
+
+
+def dense(X: Any) -> Matrix:
+    return as_matrix(X.toarray() if issparse(X) else X)
 
 
 def any_table(estimator: Any, X: Any, reset: bool, accept_sparse: str | bool) -> Any:
@@ -88,6 +93,28 @@ def is_missing(cell: Any) -> bool:
     """NaN and NaT differ from themselves, and pandas' NA does not know if it does."""
     same = cell == cell
     return cell is None or not (isinstance(same, bool | np.bool_) and same)
+
+
+def holds(cells: Array, types: Any) -> bool:
+    """Whether a column is not text, and its objects are all of these types or missing."""
+    if cells.dtype != object:
+        return cells.dtype.kind not in "SUT"
+    return all(isinstance(cell, types) or is_missing(cell) for cell in cells)
+
+
+def as_floats(cells: Array) -> Vector:
+    """NaN where a cell is missing. Dates and durations count days."""
+    if cells.dtype == object:
+        return np.array([np.nan if is_missing(cell) else _float(cell) for cell in cells])
+    if cells.dtype.kind == "M":
+        cells = cells - np.datetime64(0, "D")
+    return cells / np.timedelta64(1, "D") if cells.dtype.kind == "m" else cells.astype(float)
+
+
+def _float(cell: Any) -> float:
+    return float(
+        np.datetime64(cell.isoformat()[:10]).astype(int) if isinstance(cell, date) else cell
+    )
 
 
 def splitter_of(y: Indices, weight: Vector | None, groups: Any, time: Any) -> Splitter:

@@ -9,9 +9,10 @@ import numpy as np
 from ordsel.core.arrays import Indices, Matrix, Vector, slices
 from ordsel.evaluation.calibration import Recalibrated
 from ordsel.evaluation.quality import Member
-from ordsel.frozen import Average, Block
+from ordsel.frozen import Average, Block, Chain
 from ordsel.frozen.ordinal import Blended
 from ordsel.frozen.predictor import Answer, Predictor, in_chunks
+from ordsel.frozen.prepared import Prepared
 
 # Members' probabilities held at once.
 CHUNK_VALUES = 1 << 22
@@ -78,6 +79,9 @@ def answer_with_members(
 def members_of(predictor: Predictor) -> Block | None:
     if isinstance(predictor, Recalibrated):
         return members_of(predictor.predictor)
+    if isinstance(predictor, Prepared):
+        pool = members_of(predictor.predictor)
+        return None if pool is None else Chain(steps=[predictor.steps, pool])
     if isinstance(predictor, Blended) and isinstance(predictor.average, Average):
         return predictor.average.pool
     return getattr(predictor, "pool", None) if "member_labels" in predictor.outputs else None

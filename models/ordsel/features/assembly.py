@@ -20,6 +20,7 @@ from ordsel.features.report import Report
 from ordsel.features.text import CHUNK, Text
 from ordsel.kernels.encoding import COUNTED, MISSING, UNKNOWN, fill_codes, scale
 from ordsel.tables.numbers import split_unit
+from ordsel.tables.spelling import TRUTH, fold
 from ordsel.tables.values import Format, missing_numbers
 
 _NUMBERS = {int, float}
@@ -92,6 +93,8 @@ class Assembly:
         self, column: Quantity, report: Report, cell: object, format: Format | None = None
     ) -> float | None:
         """`format` is that of the cell's file, if it shows one."""
+        if column.takes_truth and (truth := TRUTH.get(fold(str(cell)))) is not None:
+            return float(truth)
         if isinstance(cell, str):
             if cell.strip() in self.markers:
                 return math.nan

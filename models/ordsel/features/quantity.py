@@ -54,6 +54,7 @@ class Quantity(Storable):
     largest: float = 0.0  # in the whole dataset
     bend: Bend | None = None
     flags_missing: bool = False
+    takes_truth: bool = False  # whether true and false are read as 1 and 0
     date_parts: list[Part] = Field(default_factory=list)
     codes: Vector | None = None
     effects: Matrix | None = None

@@ -63,6 +63,27 @@ class Block(Costed):
         return Widened(block=self, columns=columns, width=width)
 
 
+class Columnwise(Block):
+    """A step that gives as many columns as it reads."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def transform(self, X: Matrix) -> Matrix: ...
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape(len(self), 1, len(self))
+
+    @cached_property
+    def cost(self) -> float:
+        return len(self) * 3e-9
+
+    def __call__(self, X: Matrix) -> Cube:
+        return np.ascontiguousarray(self.transform(X))[:, None]
+
+
 def linked(scores: Matrix, members: int, link: Link) -> Cube:
     """Split each row's scores by member, and apply the link."""
     cube = scores.reshape(len(scores), members, scores.shape[1] // members)
@@ -166,6 +187,34 @@ class Chain(Block):
             X = step(X.reshape(len(X), step.shape.features))
         return X
 
+    @property
+    def merge_key(self) -> Hashable:
+        """Members that begin with the very same steps run those once."""
+        return tuple(map(id, self.steps[:-1]))
+
+    @classmethod
+    def merge(cls, blocks: Sequence[Self]) -> Block:
+        return cls(steps=[*blocks[0].steps[:-1], pool_of([block.steps[-1] for block in blocks])])
+
+
+class Beside(Block):
+    """Steps that read the same features, with their values side by side."""
+
+    form = "beside"
+
+    blocks: list[Block]
+
+    def is_sound(self) -> bool:
+        shapes = [block.shape for block in self.blocks]
+        return agree([shape.features for shape in shapes]) and all(s.members == 1 for s in shapes)
+
+    @cached_property
+    def shape(self) -> Shape:
+        return self.blocks[0].shape._replace(width=sum(one.shape.width for one in self.blocks))
+
+    def __call__(self, X: Matrix) -> Cube:
+        return np.concatenate([block(X) for block in self.blocks], axis=2)
+
 
 class Columns(Block):
     """A subset of the features."""
@@ -177,6 +226,10 @@ class Columns(Block):
 
     def is_sound(self) -> bool:
         return within(self.columns, self.n_features)
+
+    @property
+    def keeps_all(self) -> bool:
+        return np.array_equal(self.columns, np.arange(self.n_features))
 
     @cached_property
     def shape(self) -> Shape:

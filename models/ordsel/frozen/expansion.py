@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ordsel.core.arrays import Cube, Indices, Matrix, Vector, slices
+from ordsel.core.validation import dense
 from ordsel.frozen.block import Block, Shape
 from ordsel.kernels.affine import affine
 from ordsel.kernels.dense import duel_scores, squared_distances
@@ -72,11 +73,11 @@ class Expansion(Block):
 def from_svm(model: Any) -> Expansion | None:
     if model.kernel not in ("rbf", "linear", "poly", "sigmoid"):
         return None
-    vectors = len(model.support_vectors_)
+    vectors = model.support_vectors_.shape[0]
     counts = model.n_support_ if hasattr(model, "classes_") else [vectors, 0]
     return Expansion(
-        vectors=model.support_vectors_.T,
-        duals=model.dual_coef_.T,
+        vectors=dense(model.support_vectors_).T,
+        duals=dense(model.dual_coef_).T,
         starts=np.cumsum([0, *counts]),
         bias=model.intercept_,
         kernel=model.kernel,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ordsel.core.arrays import Cube, Flags, IndexMatrix, Indices, Matrix, within
+from ordsel.core.validation import dense
 from ordsel.frozen.block import Block, Shape
 from ordsel.frozen.neighbours import Points
 
@@ -51,7 +52,7 @@ def from_knn(model: Any) -> NeighbourVote | None:
     if model.effective_metric_ not in ("euclidean", "manhattan") or callable(model.weights):
         return None
     return NeighbourVote(
-        points=Points(points=model._fit_X, manhattan=model.effective_metric_ == "manhattan"),
+        points=Points(points=dense(model._fit_X), manhattan=model.effective_metric_ == "manhattan"),
         labels=model._y,
         n_classes=len(model.classes_),
         k=min(model.n_neighbors, model.n_samples_fit_),

@@ -5,10 +5,13 @@ from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
+from pydantic import Field
 from scipy.special import expit
 
 from ordsel.core.arrays import Cube, Matrix, Vector
-from ordsel.frozen.block import Block, Chain, Link, Shape, linked
+from ordsel.core.validation import dense
+from ordsel.frozen.block import Block, Chain, Columnwise, Link, Shape, linked
+from ordsel.frozen.inputs import Inputs, Unfrozen
 from ordsel.kernels.affine import affine
 from ordsel.kernels.dense import gaussian_scores
 
@@ -85,7 +88,7 @@ class Layer(Block):
         )
 
 
-class Scaler(Block):
+class Scaler(Columnwise):
     """(X - mean) / scale."""
 
     form = "scaler"
@@ -96,21 +99,38 @@ class Scaler(Block):
     def is_sound(self) -> bool:
         return len(self.mean) == len(self.scale)
 
+    def __len__(self) -> int:
+        return len(self.mean)
+
+    def transform(self, X: Matrix) -> Matrix:
+        return np.asarray((X - self.mean) / self.scale)
+
+
+class Label(Block):
+    """1 for the class with the highest score, and 0 for the others. A single score is a margin.
+
+    With `duels`, only the whole part of a score counts: an SVM's duels won.
+    """
+
+    form = "label"
+
+    n_scores: int = Field(ge=1)
+    duels: bool = False
+
     @cached_property
     def shape(self) -> Shape:
-        return Shape(len(self.mean), 1, len(self.mean))
-
-    @cached_property
-    def cost(self) -> float:
-        return len(self.mean) * 2e-9
+        return Shape(self.n_scores, 1, max(self.n_scores, 2))
 
     def __call__(self, X: Matrix) -> Cube:
-        return np.asarray((X - self.mean) / self.scale)[:, None]
+        best = (
+            X[:, 0] > 0 if self.n_scores == 1 else (X.round() if self.duels else X).argmax(axis=1)
+        )
+        return np.asarray(best[:, None, None] == np.arange(self.shape.width), np.float64)
 
 
 def from_linear_scores(model: Any) -> Layer:
     """A linear regressor's prediction, or a linear classifier's `decision_function`."""
-    weights = np.atleast_2d(model.coef_).T
+    weights = np.atleast_2d(dense(model.coef_)).T
     return Layer(weights=weights, bias=np.zeros(weights.shape[1]) + model.intercept_)
 
 
@@ -134,10 +154,12 @@ def from_scaler(scaler: Any) -> Scaler:
     )
 
 
-def from_dummy(model: Any) -> Layer | None:
+def from_dummy(model: Any, inputs: Inputs) -> Block:
+    """It reads no column, so they may hold anything."""
     if model.strategy != "prior":
-        return None
-    return Layer.constant(model.class_prior_, model.n_features_in_)
+        raise Unfrozen('its strategy is not "prior"')
+    constant = Layer.constant(model.class_prior_, len(inputs))
+    return Chain(steps=[inputs.fill, constant]) if inputs.raw else constant
 
 
 class Gaussians(Block):

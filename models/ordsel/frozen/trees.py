@@ -6,18 +6,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from ordsel.core.arrays import Array, Cube, Indices, Matrix, Vector, within
+from ordsel.core.arrays import Cube, Indices, Matrix, Vector, within
 from ordsel.frozen.block import Block, Link, Shape, linked
+from ordsel.frozen.inputs import Inputs
+from ordsel.frozen.nodes import Nodes, Table
 from ordsel.frozen.small_trees import SmallTrees
 from ordsel.kernels.small_trees import LANES, sweep_leaves
-from ordsel.kernels.trees import SPLIT, Splits, add_leaves
+from ordsel.kernels.trees import Splits, add_leaves
 
 
 class Trees(Block):
     """link(bias + the sum of each tree's leaf / divisor).
 
     Tree t adds its leaf's values to the outputs from `slots[t]`. A row goes to a split's second
-    child when its feature is above the threshold.
+    child when its feature is above the threshold, which a missing value never is. If the features
+    are `doubled`, a second copy follows them, in which a missing value is above every threshold.
     """
 
     form = "trees"
@@ -31,6 +34,50 @@ class Trees(Block):
     bias: Vector
     divisor: Vector
     link: Link
+    doubled: bool = False
+    single: bool = False  # whether the sums are float32
+
+    @classmethod
+    def of(
+        cls,
+        trees: Sequence[Nodes],
+        slots: Any,
+        inputs: Inputs,
+        bias: Vector,
+        gaps: bool = False,
+        **fields: Any,
+    ) -> Self:
+        """One member. With `gaps`, even finite inputs may have missing values by now."""
+        inputs.require_numbers()
+        if doubled := gaps or inputs.raw:
+            trees = [tree.doubled(len(inputs)) for tree in trees]
+        return cls(
+            **_joined([tree.table() for tree in trees]),
+            **{"divisor": np.ones_like(bias), "link": "identity"} | fields,
+            n_features=len(inputs),
+            members=1,
+            slots=np.array(slots),
+            bias=bias,
+            doubled=doubled,
+        )
+
+    @classmethod
+    def boosted(
+        cls,
+        model: Any,
+        trees: Sequence[Nodes],
+        slots: Indices,
+        inputs: Inputs,
+        bias: Vector,
+        **options: Any,
+    ) -> Self:
+        """Two classes have one score, which is the second of a softmax whose first is 0."""
+        if not hasattr(model, "predict_proba"):
+            return cls.of(trees, slots, inputs, bias, **options)
+        skip = int(len(bias) == 1)
+        return cls.of(
+            trees, slots + skip, inputs, np.pad(bias, (skip, 0)), link="softmax", **options
+        )
 
     def is_sound(self) -> bool:
         children = self.splits["children"]
@@ -39,7 +86,7 @@ class Trees(Block):
         return (
             bool(forward.all())
             and all(within(n, len(children), -len(self.leaves)) for n in (children, self.roots))
-            and within(self.splits["feature"], self.n_features)
+            and within(self.splits["feature"], self.n_features * (1 + self.doubled))
             and within(self.slots, len(self.bias) - self.leaves.shape[1] + 1)
             and len(self.slots) == len(self.roots)
             and len(self.divisor) == len(self.bias) >= self.members > 0
@@ -76,10 +123,12 @@ class Trees(Block):
 
     def __call__(self, X: Matrix) -> Cube:
         sums = np.zeros((len(X), len(self.bias)))
+        if self.doubled:
+            X = np.hstack([X, np.where(np.isnan(X), np.inf, X)])
         if len(X) > self._most_walked and self._small:
-            sweep_leaves(X, *self._small, sums)
+            sweep_leaves(X, *self._small, self.single, sums)
         else:
-            add_leaves(X, self.splits, self.roots, self.slots, self.leaves, sums)
+            add_leaves(X, self.splits, self.roots, self.slots, self.leaves, self.single, sums)
         if not self._is_plain_sum:
             sums /= self.divisor
             sums += self.bias
@@ -87,7 +136,7 @@ class Trees(Block):
 
     @property
     def merge_key(self) -> Hashable:
-        return self.shape.features, self.shape.width, self.leaves.shape[1], self.link
+        return self.shape.features, self.shape.width, self.leaves.shape[1], self.link, self.single
 
     @classmethod
     def merge(cls, blocks: Sequence[Self]) -> "Trees":
@@ -100,15 +149,14 @@ class Trees(Block):
             bias=np.concatenate([block.bias for block in blocks]),
             divisor=np.concatenate([block.divisor for block in blocks]),
             link=blocks[0].link,
+            doubled=any(block.doubled for block in blocks),
+            single=blocks[0].single,
         )
 
     def reading(self, features: Indices, n_features: int) -> "Trees":
         splits = self.splits.copy()
-        splits["feature"] = features[splits["feature"]]
+        splits["feature"] = np.append(features, features + n_features)[splits["feature"]]
         return self.but(splits=splits, n_features=n_features)
-
-
-Table = tuple[Splits, Indices, Matrix]
 
 
 def _joined(tables: Sequence[Table]) -> dict[str, Any]:
@@ -124,72 +172,3 @@ def _joined(tables: Sequence[Table]) -> dict[str, Any]:
         first_leaf += len(own_leaves)
     leaves = np.concatenate([table[2] for table in tables])
     return {"splits": splits, "roots": np.concatenate(roots), "leaves": leaves}
-
-
-def _table(
-    is_leaf: Array, left: Array, right: Array, feature: Array, threshold: Array, values: Matrix
-) -> Table:
-    """One tree's table from arrays over its nodes. Pure leaves of one class share their values."""
-    is_split, leaves = ~is_leaf, values[is_leaf]
-    width = leaves.shape[1]
-    pure = (leaves.max(axis=1) == 1) & (width > 1)
-    number = np.cumsum(is_split) - 1
-    number[is_leaf] = ~np.where(pure, leaves.argmax(axis=1), width + np.cumsum(~pure) - 1)
-    splits = np.empty(is_split.sum(), SPLIT)
-    splits["threshold"], splits["feature"] = threshold[is_split], feature[is_split]
-    splits["children"] = np.column_stack([number[left[is_split]], number[right[is_split]]])
-    return splits, number[:1], np.concatenate([np.eye(width), leaves[~pure]])
-
-
-def _as_float64(threshold: Vector) -> Vector:
-    """The t for which `x <= t` exactly when `float32(x) <= threshold`, as forests compare."""
-    below = threshold.astype(np.float32)
-    below = np.where(below > threshold, np.nextafter(below, np.float32(-np.inf)), below)
-    middle = (below.astype(np.float64) + np.nextafter(below, np.float32(np.inf))) / 2
-    return np.where(middle.astype(np.float32) > below, np.nextafter(middle, -np.inf), middle)
-
-
-def from_forest(forest: Any) -> Trees:
-    """A decision tree or a forest, for classification or regression."""
-    tables = []
-    for tree in (member.tree_ for member in getattr(forest, "estimators_", [forest])):
-        left, right = tree.children_left, tree.children_right
-        threshold = _as_float64(tree.threshold)
-        tables.append(_table(left < 0, left, right, tree.feature, threshold, tree.value[:, 0]))
-    width = tables[0][2].shape[1]
-    return Trees(
-        **_joined(tables),
-        n_features=forest.n_features_in_,
-        members=1,
-        slots=np.zeros(len(tables), np.int64),
-        bias=np.zeros(width),
-        divisor=np.full(width, float(len(tables))),
-        link="identity",
-    )
-
-
-def from_boosting(model: Any) -> Trees | None:
-    """Histogram boosting, which shows its trees only in private attributes."""
-    if model.is_categorical_ is not None:
-        return None
-    classifies = hasattr(model, "classes_")
-    # Two classes have one score, which is the second of a softmax whose first is 0.
-    skip = int(classifies and model.n_trees_per_iteration_ == 1)
-    tables, slots = [], []
-    for iteration in model._predictors:
-        for slot, nodes in enumerate((tree.nodes for tree in iteration), skip):
-            columns = (nodes[name] for name in ("left", "right", "feature_idx", "num_threshold"))
-            left, right, feature, threshold = columns
-            values = nodes["value"][:, None]
-            tables.append(_table(nodes["is_leaf"] == 1, left, right, feature, threshold, values))
-            slots.append(slot)
-    bias = np.append(np.zeros(skip), model._baseline_prediction)
-    return Trees(
-        **_joined(tables),
-        n_features=model.n_features_in_,
-        members=1,
-        slots=np.array(slots),
-        bias=bias,
-        divisor=np.ones_like(bias),
-        link="softmax" if classifies else "identity",
-    )

@@ -58,11 +58,13 @@ def sweep_leaves(
     starts: Indices,
     slots: Indices,
     leaves: Matrix,
+    single: bool,
     sums: Matrix,
 ) -> None:
     """sums[row, slots[tree] + j] = the sum of leaves[the row's leaf in the tree, j], in tree order.
 
     Each of the `runs` is a feature, and the start and length of some of its rising `thresholds`.
+    If `single`, the sums are rounded to float32 as they grow.
     """
     ranks, at = np.zeros((len(runs), LANES), np.uint8), np.empty(LANES, np.uint8)
     totals, values = np.empty((sums.shape[1], LANES)), np.empty(LANES)
@@ -94,7 +96,8 @@ def sweep_leaves(
             for j in range(np.uint64(width)):
                 slot = np.uint64(slots[tree]) + j
                 for lane in range(rows):
-                    totals[slot, lane] += leaves[own + at[lane], j]
+                    total = totals[slot, lane] + leaves[own + at[lane], j]
+                    totals[slot, lane] = np.float32(total) if single else total
         for lane in range(rows):
             for j in range(np.uint64(len(totals))):
                 sums[first_row + np.int64(lane), j] = totals[j, lane]

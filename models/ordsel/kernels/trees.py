@@ -17,9 +17,17 @@ ABREAST = 8
 
 @kernel
 def add_leaves(
-    X: Matrix, splits: Splits, roots: Indices, slots: Indices, leaves: Matrix, sums: Matrix
+    X: Matrix,
+    splits: Splits,
+    roots: Indices,
+    slots: Indices,
+    leaves: Matrix,
+    single: bool,
+    sums: Matrix,
 ) -> None:
     """sums[row, slots[tree] + j] += leaves[the row's leaf in the tree, j], in tree order.
+
+    If `single`, the sums are rounded to float32 as they grow.
 
     Each (row, tree) pair is a lane. Several lanes step abreast, with no branch, so the processor
     overlaps their loads instead of mispredicting every other split. Indices are unsigned to spare
@@ -63,7 +71,8 @@ def add_leaves(
                     leaf = np.uint32(~at[lanes])
                     lanes += np.uint64(1)
                     if width == 1:
-                        sums[row, slot] += leaves[leaf, 0]
+                        total = sums[row, slot] + leaves[leaf, 0]
+                        sums[row, slot] = np.float32(total) if single else total
                     else:
                         for j in range(width):
                             sums[row, slot + j] += leaves[leaf, j]

@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from ordsel.core.arrays import Array, Indices, Matrix, Vector
 from ordsel.frozen import Block
 from ordsel.frozen.freeze import chain_of, form_of, form_of_scores
+from ordsel.frozen.inputs import Inputs
 from ordsel.learners.estimator import SplittingLearner
 from ordsel.learners.out_of_fold import for_calibration, inner_folds, out_of_fold, with_every_class
 
@@ -55,7 +56,8 @@ class Calibrated(SplittingLearner):
         return np.asarray(self.calibrator_.predict_proba(_scores(self.estimator_, X)))
 
     def frozen_form(self) -> Block | None:
-        return chain_of(form_of_scores(self.estimator_), form_of(self.calibrator_))
+        head = form_of(self.calibrator_, Inputs.finite(self.calibrator_.n_features_in_))
+        return chain_of(form_of_scores(self.estimator_), head)
 
 
 def _scores(model: Any, X: Matrix) -> Matrix:

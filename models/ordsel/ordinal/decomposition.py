@@ -17,6 +17,8 @@ from ordsel.core.parallel import spread
 from ordsel.core.splits import Splitter
 from ordsel.core.validation import any_table, as_matrix, is_ready, monotone_of, with_copies
 from ordsel.frozen import Block, Opaque, freeze, pool_of
+from ordsel.frozen.freeze import form_of
+from ordsel.frozen.inputs import Inputs, inside
 from ordsel.frozen.opaque import ask
 from ordsel.learners.constraints import constrained
 from ordsel.learners.fitting import fit_learner
@@ -75,6 +77,12 @@ class Decomposition(OrdinalClassifier):
             cuts=pool_of(blocks),
         )
         return self
+
+    def predictor_for(self, inputs: Inputs) -> Cuts:
+        inputs = inputs.seen_in(self._sketch.table)
+        with inside("estimator", self.estimator):
+            cuts = pool_of([form_of(learner, inputs) for learner in self.estimators_])
+        return self.model_.but(cuts=cuts)
 
     @abstractmethod
     def _rule(self, X: Any, splitter: Splitter, **fields: Any) -> Cuts:

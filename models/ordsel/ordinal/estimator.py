@@ -16,9 +16,13 @@ from sklearn.utils.validation import (
 )
 
 from ordsel.core.arrays import Indices, Matrix, Vector
+from ordsel.core.sketch import Sketch
 from ordsel.core.splits import Splitter
-from ordsel.core.validation import as_matrix, is_ready, splitter_of
+from ordsel.core.validation import as_matrix, dense, is_ready, splitter_of
+from ordsel.frozen.freeze import frozen_throughout
+from ordsel.frozen.inputs import Inputs
 from ordsel.frozen.predictor import Predictor
+from ordsel.frozen.prepared import Prepared
 from ordsel.learners.explained import Explained
 from ordsel.ordinal.classes import ClassWeight, order_of, positions_in, row_weights
 from ordsel.reasons.cells import Typical
@@ -58,6 +62,12 @@ class OrdinalClassifier(Explained):
 
     def _in_class_order(self, X: Any) -> Matrix:
         return self._output(X, "probabilities")
+
+    def predictor_for(self, inputs: Inputs) -> Predictor:
+        """`model_` as an export serves it: it takes missing values, and needs no Python object."""
+        inputs = inputs.seen_in(self._sketch.table)
+        inputs.require_numbers()
+        return Prepared.of(inputs.fill, frozen_throughout(self.model_))
 
     def _output(self, X: Any, name: str) -> Matrix:
         if not is_ready(self, X):
@@ -111,9 +121,10 @@ class OrdinalClassifier(Explained):
         self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any
     ) -> tuple[Any, Splitter]:
         """The rows and their splitter, less the rows that weigh 0."""
-        X = self._table(X, reset=True)
+        X, given = self._table(X, reset=True), X
         positions, weight = self._targets(y, sample_weight)
         check_consistent_length(X, positions)
+        self._sketch = Sketch.of(given if hasattr(given, "columns") else X, y)
         splitter = splitter_of(positions, weight, groups, time)
         if len(kept := splitter.rows) < len(positions):
             X, splitter = _safe_indexing(X, kept), splitter.subset(kept)
@@ -136,7 +147,3 @@ class OneScoreClassifier(OrdinalClassifier):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True
         return tags
-
-
-def dense(X: Any) -> Matrix:
-    return as_matrix(X.toarray() if issparse(X) else X)

@@ -10,14 +10,14 @@ from sklearn.base import is_classifier
 from ordsel.core.arrays import Indices, Matrix, Vector, subset_of
 from ordsel.core.parallel import spread
 from ordsel.core.splits import Splitter
-from ordsel.core.validation import monotone_of, with_copies
+from ordsel.core.validation import dense, monotone_of, with_copies
 from ordsel.frozen import Average, Block, Chain, Layer, freeze
 from ordsel.frozen.thresholds import Link, RegressorThresholds
 from ordsel.learners.constraints import constrained
 from ordsel.learners.fitting import fit_rows
 from ordsel.learners.out_of_fold import for_calibration, inner_folds, out_of_fold
 from ordsel.learners.thresholds import LIKELIHOODS, Loss, solve
-from ordsel.ordinal.estimator import OneScoreClassifier, dense
+from ordsel.ordinal.estimator import OneScoreClassifier
 
 # Keeps the noise above 0 when the out-of-fold predictions separate the classes.
 PENALTY = 0.01

@@ -9,12 +9,16 @@ import numpy as np
 import polars as pl
 from sklearn.utils import _safe_indexing
 
-from ordsel.core.arrays import Array, Flags, Indices, Matrix, Vector, sample_of
-from ordsel.core.validation import as_matrix, columns_of, is_missing
+from ordsel.core.arrays import Flags, Indices, Matrix, Vector, sample_of
+from ordsel.core.validation import as_floats, as_matrix, columns_of, holds, is_missing
 from ordsel.features import Encoder
 from ordsel.features.category import Category
 from ordsel.features.quantity import Quantity
 from ordsel.features.traits import Recipe
+from ordsel.frozen import Block
+from ordsel.frozen.inputs import Inputs
+from ordsel.frozen.missing import Fill
+from ordsel.frozen.prepared import from_encoder
 from ordsel.kernels.encoding import LARGEST
 from ordsel.tables import Column
 
@@ -49,6 +53,11 @@ class Numbers:
             return Rows(table if hasattr(table, "columns") else X, X, np.ones(len(X), bool))
         return Rows(table, np.where(known, X, self.medians), np.asarray(known.all(axis=1)))
 
+    def block_for(self, inputs: Inputs) -> Block:
+        """The points of an export's rows."""
+        inputs.require_numbers()
+        return Fill(values=self.medians)
+
 
 @dataclass(frozen=True)
 class Mixture:
@@ -59,7 +68,7 @@ class Mixture:
 
     @classmethod
     def fit(cls, table: Any) -> Self:
-        is_text = [not _holds(cells, Number | np.bool_ | date) for cells in columns_of(table)]
+        is_text = [not holds(cells, Number | np.bool_ | date) for cells in columns_of(table)]
         columns = [
             Category.fit(cells, Recipe(Column(name=cells.name, type="category", missing=0)))
             if text
@@ -72,40 +81,22 @@ class Mixture:
         X = self.encoder.from_frame(_frame(table, self.is_text)).X
         return Rows(table, X, np.zeros(len(X), bool), encoded=True)
 
+    def block_for(self, inputs: Inputs) -> Block:
+        return from_encoder(self.encoder, inputs)
+
 
 def reader_of(table: Any) -> Numbers | Mixture:
     """How to read this table, and every later one with its columns."""
     columns = columns_of(table)
-    if all(cells.dtype.kind not in "Mm" and _holds(cells, Number | np.bool_) for cells in columns):
+    if all(cells.dtype.kind not in "Mm" and holds(cells, Number | np.bool_) for cells in columns):
         return Numbers.fit(_matrix(table))
     return Mixture.fit(table)
-
-
-def _holds(cells: Array, types: Any) -> bool:
-    if cells.dtype != object:
-        return cells.dtype.kind not in "SUT"
-    return all(isinstance(cell, types) or is_missing(cell) for cell in cells)
 
 
 def _matrix(table: Any) -> Matrix:
     if (values := np.asarray(table)).dtype.kind in "biuf":
         return as_matrix(values)
-    return as_matrix(np.column_stack([_floats(cells) for cells in columns_of(table)]))
-
-
-def _floats(cells: Array) -> Vector:
-    """NaN where a cell is missing. Dates and durations count days."""
-    if cells.dtype == object:
-        return np.array([np.nan if is_missing(cell) else _float(cell) for cell in cells])
-    if cells.dtype.kind == "M":
-        cells = cells - np.datetime64(0, "D")
-    return cells / np.timedelta64(1, "D") if cells.dtype.kind == "m" else cells.astype(float)
-
-
-def _float(cell: Any) -> float:
-    return float(
-        np.datetime64(cell.isoformat()[:10]).astype(int) if isinstance(cell, date) else cell
-    )
+    return as_matrix(np.column_stack([as_floats(cells) for cells in columns_of(table)]))
 
 
 def _frame(table: Any, is_text: list[bool]) -> pl.DataFrame:
@@ -113,7 +104,7 @@ def _frame(table: Any, is_text: list[bool]) -> pl.DataFrame:
     columns = [
         pl.Series([None if is_missing(cell) else str(cell) for cell in cells], dtype=pl.String)
         if text
-        else pl.Series(_floats(cells).clip(-LARGEST, LARGEST), nan_to_null=True)
+        else pl.Series(as_floats(cells).clip(-LARGEST, LARGEST), nan_to_null=True)
         for cells, text in zip(columns_of(table), is_text, strict=True)
     ]
     return pl.DataFrame({str(position): cells for position, cells in enumerate(columns)})

@@ -12,6 +12,8 @@ from sklearn.utils import _safe_indexing
 from ordsel.core.arrays import Cube, Flags, Indices, Matrix
 from ordsel.core.validation import column_names
 from ordsel.frozen import Block, Opaque, freeze, pool_of
+from ordsel.frozen.freeze import form_of_part
+from ordsel.frozen.inputs import Inputs, inside
 from ordsel.frozen.opaque import ask, named
 from ordsel.selection.frames import Rows
 from ordsel.selection.pools import answers_of
@@ -37,6 +39,9 @@ class FittedMember(NamedTuple):
                 self.features, width
             )
         return block.widened(self.classes, n_classes)
+
+    def block_for(self, inputs: Inputs, n_classes: int) -> Block:
+        return form_of_part(self.learner, inputs, self.features).widened(self.classes, n_classes)
 
 
 def ask_in_kind(learner: Any, table: Any, features: Indices | None) -> Matrix:
@@ -72,6 +77,14 @@ class OwnPool:
             pool_of([pool.block for pool in pools]),
             np.concatenate([pool.frozen for pool in pools]),
         )
+
+    def block_for(self, inputs: Inputs) -> Block:
+        """All members frozen for an export, in which they read the caller's own columns."""
+        blocks = []
+        for i, member in enumerate(self.members):
+            with inside(f"member {i}", member.learner):
+                blocks.append(member.block_for(inputs, self.block.shape.width))
+        return pool_of(blocks)
 
     def block_takes(self, rows: Rows) -> bool:
         """Whether the points say all that the members need to know."""

@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, validate_data
 
 from ordsel.core.arrays import Matrix
+from ordsel.core.sketch import Sketch
 from ordsel.core.splits import Splitter
 from ordsel.core.training import Training
 from ordsel.core.validation import splitter_of, with_copies
@@ -46,10 +47,11 @@ class PoolEstimator(PoolOwner):
 
         Given neither, a row's copies are its group; `groups=False` says that rows are independent.
         """
-        y = validate_data(self, y=y)
+        y, given = validate_data(self, y=y), y
         table = self._table(X, reset=True)
         check_consistent_length(table, y)
         check_classification_targets(y)
+        self._sketch = Sketch.of(table, given)
         self._check_parameters()
         self.check_dsel(len(y))
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
@@ -69,10 +71,12 @@ class PoolEstimator(PoolOwner):
         """Rows x `classes_`."""
         return self._answer(X, "probabilities")["probabilities"]
 
-    def _default_members(self, training: Training) -> list[LearnerMember]:
-        outline = training.outline()
-        learners = (spec.resolve(outline).build(training.seed) for spec in default_pool(outline))
-        return [LearnerMember(make_pipeline(StandardScaler(), learner)) for learner in learners]
+    def _default_members(self, training: Training) -> dict[str, LearnerMember]:
+        outline, members = training.outline(), {}
+        for spec in default_pool(outline):
+            learner = spec.resolve(outline).build(training.seed)
+            members[spec.kind] = LearnerMember(make_pipeline(StandardScaler(), learner))
+        return members
 
 
 class Seeded(Classifier, kw_only=True):

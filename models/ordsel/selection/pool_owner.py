@@ -1,8 +1,8 @@
 """How an estimator fits or takes its pool, and puts the caller's rows to it."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -18,7 +18,10 @@ from ordsel.core.splits import Splitter
 from ordsel.core.training import Training
 from ordsel.core.validation import any_table, as_matrix, is_ready
 from ordsel.frozen import Block
-from ordsel.frozen.predictor import CHUNK_ROWS, Answer, in_chunks, joined
+from ordsel.frozen.freeze import frozen_throughout
+from ordsel.frozen.inputs import Inputs
+from ordsel.frozen.predictor import CHUNK_ROWS, Answer, Predictor, in_chunks, joined
+from ordsel.frozen.prepared import Prepared
 from ordsel.learners.explained import Explained
 from ordsel.learners.fitting import fit_learner
 from ordsel.selection.dsel import Dsel
@@ -57,6 +60,19 @@ class PoolOwner(Explained):
             for one in kinds.values()
         )
         return tags
+
+    def predictor_for(self, inputs: Inputs) -> Predictor:
+        """`model_` as an export serves it: it takes missing values, and needs no Python object."""
+        inputs = inputs.seen_in(self._sketch.table)
+        if self._own is None:
+            inputs.require_numbers()
+            return Prepared.of(inputs.fill, frozen_throughout(self.model_))
+        pool = self._own.block_for(replace(inputs, sparse=False))
+        changes = {"pool": pool, "n_features": len(inputs)}
+        if "locator" in type(self.model_).model_fields:
+            changes["locator"] = self._reader.block_for(inputs)
+        predictor: Predictor = frozen_throughout(self.model_.but(**changes))
+        return predictor
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -101,9 +117,9 @@ class PoolOwner(Explained):
             raise ValueError(f"DSEL_perc is {self.DSEL_perc}, which leaves the DSEL no rows")
         if self.pool_classifiers is None:
             self._own = None
-            return fit_members(
-                self._default_members(training), training, self.DSEL_perc, self.n_jobs
-            )
+            members = self._default_members(training)
+            self._default_kinds = list(members)
+            return fit_members([*members.values()], training, self.DSEL_perc, self.n_jobs)
         learners = members_of(self.pool_classifiers)
         pool, dsel = fit_and_judge(
             [partial(self._fit_member, learner, rows, splitter) for learner in learners],
@@ -117,7 +133,8 @@ class PoolOwner(Explained):
         return pool.block, dsel
 
     @abstractmethod
-    def _default_members(self, training: Training) -> Sequence[Member]: ...
+    def _default_members(self, training: Training) -> Mapping[str, Member]:
+        """By kind."""
 
     def _fit_member(self, learner: Any, rows: Rows, splitter: Splitter, train: Indices) -> OwnPool:
         rows = rows.subset(train)

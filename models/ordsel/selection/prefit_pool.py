@@ -46,17 +46,22 @@ def check_columns(pool: Any, table: Any) -> None:
     """Every member must have been fitted on the table's columns, in their order."""
     names, source = column_names(table), "X has"
     for member in [pool] if hasattr(pool, "estimators_") else members_of(pool):
-        own = getattr(member, "feature_names_in_", None)
-        if own is not None and names is None:
-            names, source = list(own), "another member on"
+        own = [*map(str, getattr(member, "feature_names_in_", []))]
+        if own and names is None:
+            names, source = own, "another member on"
             warnings.warn("X has no feature names, but the pool was fitted with them", stacklevel=2)
-        elif own is not None and list(own) != names:
+        elif own and names and _unspaced(own) != _unspaced(names):
             raise ValueError(
-                f"A member was fitted on the columns {list(own)}, but {source} {names}. The "
+                f"A member was fitted on the columns {own}, but {source} {names}. The "
                 "feature names must match, in the same order."
             )
         if (width := getattr(member, "n_features_in_", table.shape[1])) != table.shape[1]:
             raise ValueError(f"X has {table.shape[1]} features, but the pool was fitted on {width}")
+
+
+def _unspaced(names: list[str]) -> list[str]:
+    """As LightGBM keeps them."""
+    return [name.replace(" ", "_") for name in names]
 
 
 def freeze_pool(pool: Any, rows: Rows, y: Array) -> tuple[OwnPool, Array]:

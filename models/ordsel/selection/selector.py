@@ -62,13 +62,17 @@ class Selector(Predictor):
     mode: Mode = "selection"
     voting: Voting = "hard"
     space: Space = Field(default_factory=Space)
+    locator: Block | None = None  # gives a row's point, if the members read other columns
 
     def is_sound(self) -> bool:
         dsel = self.dsel
-        seen = dsel.points.n_features, dsel.codes.shape[1], dsel.profiles.shape[1]
+        located = (
+            (self.n_features, 1, self.n_features) if self.locator is None else self.locator.shape
+        )
         return (
-            self.pool.shape == seen
-            and seen[::2] == (self.n_features, self.n_classes)
+            self.pool.shape == (self.n_features, dsel.n_members, self.n_classes)
+            and located == (self.n_features, 1, dsel.points.n_features)
+            and dsel.n_classes == self.n_classes
             and self.n_classes < 2**15
             and max(self.k, self.safe_k) <= len(dsel)
             and self.space.suits(dsel)
@@ -88,7 +92,8 @@ class Selector(Predictor):
         region = self.dsel.points.cost + self.pool.shape.members * self.k * 2e-9
         method = self.measure.cost(self.dsel) + self.rule.cost(self.dsel, self.k)
         whitening = self.space.whitening.cost if self.space.whitening else 0
-        return self.pool.cost + whitening + region + method
+        locator = 0 if self.locator is None else self.locator.cost
+        return self.pool.cost + locator + whitening + region + method
 
     @cached_property
     def search(self) -> Search:
@@ -102,7 +107,9 @@ class Selector(Predictor):
         return Query(X, self.pool, self.dsel, self.k, self.safe_k, self.search)
 
     def answer(self, X: Matrix, outputs: Collection[str]) -> Answer:
-        return self.respond(self.query(X), outputs)
+        if self.locator is None:
+            return self.respond(self.query(X), outputs)
+        return self.answer_from(self.locator(X)[:, 0], self.pool(X), outputs)
 
     def answer_from(self, X: Matrix, members: Cube, outputs: Collection[str]) -> Answer:
         """The answer, given the members' probabilities."""

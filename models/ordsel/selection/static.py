@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ordsel.core.arrays import Array, Cube, Flags, Matrix, Vector
-from ordsel.frozen import Block, Layer
+from ordsel.frozen import Block, Chain, Layer
 from ordsel.frozen.block import Pool
 from ordsel.frozen.predictor import ROUTES, Answer, Predictor
 from ordsel.frozen.trees import Trees
@@ -82,6 +82,8 @@ def subset(pool: Block, kept: Flags) -> Block:
         own = zip(pool.blocks, np.split(kept, edges), strict=True)
         blocks = [subset(block, part) for block, part in own if part.any()]
         return blocks[0] if len(blocks) == 1 else Pool(blocks=blocks)
+    if isinstance(pool, Chain):
+        return Chain(steps=[*pool.steps[:-1], subset(pool.steps[-1], kept)])
     if not isinstance(pool, Trees | Layer):
         raise ValueError(f"the members of a {type(pool).__name__} cannot be taken apart")
     outputs = kept.repeat(pool.shape.width)

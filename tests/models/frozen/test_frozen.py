@@ -104,7 +104,7 @@ def test_a_merged_pool_keeps_its_members_apart_and_in_order():
 def test_a_form_that_disagrees_with_its_source_is_not_used(monkeypatch):
     X, y, new = data(2)
     learner = LogisticRegression().fit(X, y)
-    monkeypatch.setitem(FREEZERS, LogisticRegression, lambda _: Layer.constant(np.ones(2) / 2, 6))
+    monkeypatch.setitem(FREEZERS, LogisticRegression, lambda *_: Layer.constant(np.ones(2) / 2, 6))
     with pytest.warns(UserWarning, match="differs from its frozen form"):
         block = freeze(learner, X)
     assert isinstance(block, Opaque)
@@ -124,10 +124,10 @@ def test_a_renamed_private_attribute_is_slow_in_python_and_refused_in_a_request(
     X, y, new = data(2)
     freezer = FREEZERS[source]
 
-    def without_attribute(model):
+    def without_attribute(model, inputs):
         renamed = copy(model)
         delattr(renamed, attribute)
-        return freezer(renamed)
+        return freezer(renamed, inputs)
 
     monkeypatch.setitem(FREEZERS, source, without_attribute)
     cause = f"scikit-learn {sklearn.__version__}, which has no attribute {attribute}"

@@ -163,6 +163,9 @@ def _report(
     # As validated, since an imported description may leave out defaults.
     fit, assessment = FitRequest.model_validate(about.request), state.assessment
     evaluation = assessment and wording.with_own_figures(assessment.evaluation, about)
+    method = fit.method.model_dump(mode="json")
+    if about.python and not about.search:
+        method = {"pool": [{"kind": one["kind"]} for one in dict(about).get("members", ())]}
     ranked = evaluation or about.search or about.held_out
     return page(
         "report.html",
@@ -178,7 +181,7 @@ def _report(
         warnings=assessment and assessment.warnings,
         classes=about.classes,
         ordered=about.ordered,
-        members=specs.members(fit.method.model_dump(mode="json")),
+        members=specs.members(method),
         evaluation=evaluation,
         validation=about.validation or evaluation,
         quality=wording.own_entry(evaluation) if evaluation else about.held_out,

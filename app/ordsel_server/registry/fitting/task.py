@@ -5,8 +5,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
@@ -20,6 +18,7 @@ from ordsel.core.schemas import Label
 from ordsel.evaluation.leaderboard import Estimate
 from ordsel.evaluation.quality import Sets
 from ordsel.evaluation.repeats import Validation, find_splitter
+from ordsel.exporting.description import libraries
 from ordsel.features import Labelled, Target, labelled
 from ordsel.features.summary import summarise
 from ordsel.fitting import Outcome, fit_model
@@ -161,11 +160,6 @@ def facts_of(model: FittedModel, method: Method) -> dict[str, Any]:
     if "coefficients" in facts:
         facts["encoded_features"] = encoder.encoded_features
     return facts
-
-
-@cache
-def libraries() -> dict[str, str]:
-    return {name: version(name) for name in ("ordsel", "scikit-learn", "numpy", "numba", "polars")}
 
 
 def with_labels(value: Any, classes: Sequence[Label], key: str = "") -> Any:

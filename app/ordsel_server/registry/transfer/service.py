@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from ordsel.exporting import archive
 from ordsel.model import FittedModel
 from ordsel_server.datasets.uploads import Uploads
 from ordsel_server.jobs.kinds import Commit, Idempotency, NewJob, Work
@@ -15,8 +16,7 @@ from ordsel_server.registry.fitting.service import Fitting
 from ordsel_server.registry.fitting.task import Fitted
 from ordsel_server.registry.promotion import IMPORT
 from ordsel_server.registry.serving import Serving
-from ordsel_server.registry.transfer import archive
-from ordsel_server.registry.transfer.validation import Export, read_validated
+from ordsel_server.registry.transfer.validation import export_of, read_validated
 from ordsel_server.registry.versions import Version, save_model
 from ordsel_server.storage.files import StoredFile
 from ordsel_server.storage.storage import Storage
@@ -59,7 +59,7 @@ class Transfer:
         def write(version: Version, model: FittedModel) -> Exported:
             with self.storage.catalogue.read() as db:
                 description = store.describe(db, name, version.number)
-            return version, *archive.write(dict(Export.of(model, description)))
+            return version, *archive.write(dict(export_of(model, description)))
 
         async def act(version: Version, model: FittedModel) -> Exported:
             return await asyncio.to_thread(write, version, model)

@@ -8,36 +8,31 @@ from pydantic import ValidationError
 
 from ordsel.core.decision import Costs
 from ordsel.core.errors import Invalid
-from ordsel.core.schemas import Schema
 from ordsel.core.storable import Storable
 from ordsel.evaluation.members import members_of
+from ordsel.exporting import archive
+from ordsel.exporting.description import Origin
 from ordsel.model import MODEL_FORMAT, FittedModel
 from ordsel.tables.spelling import fold, show
 from ordsel_server.registry.fitting.schemas import FitRequest
 from ordsel_server.registry.fitting.task import facts_of
 from ordsel_server.registry.schemas import Description, ModelDescription
-from ordsel_server.registry.transfer import archive
 
 # What the catalogue says of a version stays behind.
 _CATALOGUED = ModelDescription.model_fields.keys() - Description.model_fields.keys()
+_OF_PYTHON = "dataset", "target", "decision", "coverage"
 # Trial rows are scaled by each of these, to reach the middle and the edges of the model.
 _SCALES = (0, 0.1, 1, 3, 1e3)
 
 
-class Export(Schema):
-    format: int
-    description: dict[str, Any]
-    model: dict[str, Any]
-
-    @classmethod
-    def of(cls, model: FittedModel, description: Description) -> "Export":
-        recorded = description.model_dump(mode="json", exclude=_CATALOGUED)
-        return cls(format=MODEL_FORMAT, description=recorded, model=model.dump())
+def export_of(model: FittedModel, description: Description) -> archive.Export:
+    recorded = description.model_dump(mode="json", exclude=_CATALOGUED)
+    return archive.Export(format=MODEL_FORMAT, description=recorded, model=model.dump())
 
 
 def read_validated(file: BinaryIO) -> tuple[FittedModel, Description]:
     try:
-        export = Export.model_validate(archive.read(file))
+        export = archive.Export.model_validate(archive.read(file))
         if export.format > MODEL_FORMAT:
             raise Invalid("The model comes from a later release of Ordsel. Upgrade this service.")
         # Overflow and the like would only warn. What matters of them shows in the trial.
@@ -76,10 +71,18 @@ def _checked_description(recorded: dict[str, Any], model: FittedModel) -> Descri
     request = FitRequest.model_validate(recorded.get("request"))
     target, facts = model.target, facts_of(model, request.method)
     own = {name: recorded[name] for name in Description.model_fields if name in recorded}
-    description = Description(**own | facts | {"request": request.model_dump(mode="json")})
+    pool, filled = members_of(model.predictor), request.model_dump(mode="json")
+    if own.get("python") and not own.get("search"):
+        # A request cannot name its learners, and the defaults would tell of others.
+        filled = {name: filled[name] for name in _OF_PYTHON} | {
+            "method": {"kind": request.method.kind}
+        }
+        if pool:
+            learners = Origin.model_validate(own["python"]).learners
+            facts["members"] = [{"index": i, "kind": kind} for i, kind in enumerate(learners)]
+    description = Description(**own | facts | {"request": filled})
     description.model_dump_json()  # raises on an array
     n, held_out = len(target.classes), description.held_out
-    pool = members_of(model.predictor)
     decision = request.decision.costs if isinstance(request.decision, Costs) else request.decision
     # By their spelling, since True == 1 in Python but not in JSON.
     agreed = {name: _spelled(recorded.get(name, x)) == _spelled(x) for name, x in facts.items()}

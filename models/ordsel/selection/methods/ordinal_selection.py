@@ -16,7 +16,7 @@ from ordsel.core.arrays import IndexMatrix, Indices, Matrix, Vector, subset_of
 from ordsel.core.schemas import Share
 from ordsel.core.splits import Splitter
 from ordsel.core.training import Outline, Training
-from ordsel.core.validation import with_copies
+from ordsel.core.validation import dense, with_copies
 from ordsel.frozen import Block, Chain
 from ordsel.frozen.layers import from_scaler
 from ordsel.frozen.ordinal import cumulative
@@ -27,7 +27,7 @@ from ordsel.learners.catalogue import default_boosting, default_extra_trees, def
 from ordsel.learners.fitting import fit_arguments, last_step
 from ordsel.learners.out_of_fold import with_every_class
 from ordsel.ordinal.classes import positions_in
-from ordsel.ordinal.estimator import OrdinalClassifier, dense
+from ordsel.ordinal.estimator import OrdinalClassifier
 from ordsel.ordinal.frank_hall import FrankAndHallMonotoneClassifier
 from ordsel.ordinal.linear import ProportionalOdds
 from ordsel.ordinal.regression import ThresholdRegression
@@ -214,14 +214,15 @@ class OrdinalSelection(PoolOwner, OrdinalClassifier, kind="ordinal_selection"):
         fitted = _fit_copy(learner, self.class_order_, learnt_from(learner, rows), fold)
         return self._ordinal(fitted, rows)
 
-    def _default_members(self, training: Training) -> list[Member]:
-        outline, members = training.outline(), []
+    def _default_members(self, training: Training) -> dict[str, Member]:
+        outline, members = training.outline(), {}
         for estimator, specs in default_members(outline):
             learners = {name: spec.resolve(outline) for name, spec in specs.items()}
-            members.append(
-                OrdinalMember(partial(_model, estimator.build(training.seed, **learners)))
+            kind = " on ".join([str(estimator.kind), *(spec.kind for spec in specs.values())])
+            members[kind] = OrdinalMember(
+                partial(_model, estimator.build(training.seed, **learners))
             )
-        return [partial(_scaled, member) for member in members]
+        return {kind: partial(_scaled, member) for kind, member in members.items()}
 
 
 def _fit_copy(member: Any, order: Any, X: Any, splitter: Splitter) -> Any:

@@ -30,18 +30,24 @@ class Stack(Static):
 
     head: Block
     passthrough: bool
+    locator: Block | None = None  # gives what is passed through, if the members read other columns
 
     def is_sound(self) -> bool:
         if not super().is_sound():
             return False
         width = _width(self.voters.shape.members, self.n_classes)
-        return self.head.shape == (width + self.passthrough * self.n_features, 1, self.n_classes)
+        own = self.n_features, 1, self.n_features
+        reads, members, passed = own if self.locator is None else self.locator.shape
+        fits = self.head.shape == (width + self.passthrough * passed, 1, self.n_classes)
+        return fits and (reads, members) == own[:2]
 
     @cached_property
     def cost(self) -> float:
         return self.pool.cost + self.head.cost
 
     def combined(self, X: Matrix, probabilities: Cube) -> Matrix:
+        if self.passthrough and self.locator is not None:
+            X = self.locator(X)[:, 0]
         return self.head(_inputs(probabilities, X, self.passthrough))[:, 0]
 
 

@@ -13,8 +13,8 @@ import pytest
 
 from ordsel.catalogue import METHODS
 from ordsel.core.errors import Invalid
+from ordsel.exporting import archive
 from ordsel.outputs import OUTPUTS
-from ordsel_server.registry.transfer import archive
 from ordsel_server.registry.transfer.validation import read_validated
 from tests.app.harness import ok
 from tests.catalogue.tiny import request, table

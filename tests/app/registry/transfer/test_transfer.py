@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from ordsel.core.errors import Invalid, TooLarge
+from ordsel.exporting import archive
 from ordsel_server import demo
-from ordsel_server.registry.transfer import archive
 from ordsel_server.registry.transfer.validation import read_validated
 from tests.app.harness import PATIENCE, ok, refused, stored_files, until
 

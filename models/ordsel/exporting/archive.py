@@ -33,6 +33,14 @@ _NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
+class Export(Schema):
+    """`format` is that of the model."""
+
+    format: int
+    description: dict[str, Any]
+    model: dict[str, Any]
+
+
 class _ArrayHeader(Schema):
     dtype: str
     shape: list[Annotated[int, Field(ge=0, lt=2**31, strict=True)]] = Field(max_length=4)

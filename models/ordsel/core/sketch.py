@@ -1,0 +1,44 @@
+"""What an estimator remembers of its table, so that it can be exported without it."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+from scipy.sparse import issparse
+from sklearn.utils import _safe_indexing
+
+SKETCH_ROWS = 200
+
+
+class Sketch(NamedTuple):
+    """`table` has the types and the spread of each column, but none of the rows."""
+
+    table: Any
+    rows: int
+    target: str | None
+
+    @classmethod
+    def of(cls, table: Any, y: Any) -> Self:
+        name = getattr(y, "name", None)
+        return cls(_shuffled(table), table.shape[0], name if isinstance(name, str) else None)
+
+
+def _shuffled(table: Any) -> Any:
+    """A sample of the rows, in which each column is rotated by an amount of its own."""
+    rows, width = table.shape
+    random, size = np.random.default_rng(0), min(rows, SKETCH_ROWS)
+    sample = _safe_indexing(table, random.choice(rows, size, replace=False))
+    shifts = np.resize(random.permutation(size), width)
+    if issparse(sample):
+        cells = sample.tocoo()
+        cells.row = (cells.row + shifts[cells.col]) % size
+        return cells.tocsr()
+    orders = (np.arange(size) + shifts[:, None]) % size
+    if isinstance(sample, pl.DataFrame):
+        return pl.DataFrame([cells[order] for cells, order in zip(sample, orders, strict=True)])
+    if not hasattr(sample, "iloc"):
+        return np.asarray(sample)[orders.T, np.arange(width)]
+    sample = sample.reset_index(drop=True)
+    for j, order in enumerate(orders):
+        sample.isetitem(j, sample.iloc[order, j].reset_index(drop=True))
+    return sample

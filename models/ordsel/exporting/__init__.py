@@ -1,0 +1,1 @@
+"""A model as one file, which a service can import."""

@@ -1,0 +1,98 @@
+"""The encoder of an estimator that was fitted in Python. It hands on the cells as they came."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.sparse import issparse
+
+from ordsel.core.arrays import Array, Matrix
+from ordsel.core.validation import as_floats, columns_of, dense, is_missing
+from ordsel.features import Encoder
+from ordsel.features.category import Category
+from ordsel.features.layout import Feature
+from ordsel.features.quantity import Quantity
+from ordsel.features.usual import MANY, Usual
+from ordsel.frozen.inputs import Source
+from ordsel.frozen.missing import Fill
+from ordsel.frozen.predictor import Predictor
+from ordsel.frozen.prepared import Cells, Prepared
+from ordsel.tables.frames import columns_named
+
+
+def with_encoder(
+    predictor: Predictor, sources: list[Source], table: Any
+) -> tuple[Encoder, Predictor]:
+    """`predictor` reads a cell for each source. The `table`, if any, shows what is usual."""
+    cells = [None] * len(sources) if table is None else columns_of(_dense(table))
+    numeric = all(source.type in ("number", "boolean") for source in sources)
+    if numeric and isinstance(predictor, Prepared) and isinstance(predictor.steps, Fill):
+        # An encoder fills in missing numbers itself, as it does for a fit in the service.
+        pairs = zip(map(_quantity, sources, cells), predictor.steps.values.tolist(), strict=True)
+        filling: list[Feature] = [one.but(fill=fill, flags_missing=False) for one, fill in pairs]
+        return Encoder(columns=filling, missing=[]), predictor.predictor
+    columns = [*map(_feature, sources, cells)]
+    encoder = Encoder(columns=columns, missing=[])
+    starts, levels, blanks = np.array([*map(_place, columns, sources, encoder.spans)]).T
+    read = Cells(n_features=encoder.width, starts=starts, levels=levels, blanks=blanks)
+    return encoder, Prepared.of(read, predictor)
+
+
+def encoded(encoder: Encoder, table: Any) -> Matrix:
+    """A caller's table, read as the service reads one."""
+    columns = pl.DataFrame(columns_named(_dense(table), encoder.features))
+    return encoder.from_frame(columns.fill_nan(None)).X
+
+
+def _dense(table: Any) -> Any:
+    return dense(table) if issparse(table) else table
+
+
+def _feature(source: Source, cells: Array | None) -> Feature:
+    if source.type in ("number", "date"):
+        return _quantity(source, cells)
+    levels = ["false", "true", None] if source.type == "boolean" else list(source.codes)
+    usual = None
+    if source.type is None:  # no step reads it, so nothing in it is worth a warning
+        usual = Usual(rows=MANY, missing=MANY, unseen=MANY)
+    elif cells is not None:
+        counts = Counter(None if is_missing(cell) else str(cell) for cell in cells)
+        unseen = sum(counts[level] for level in counts.keys() - set(levels))
+        unseen *= source.type == "category"
+        usual = Usual(rows=len(cells), missing=counts[None], unseen=unseen)
+    return Category(
+        name=source.name,
+        type="boolean" if source.type == "boolean" else "category",
+        levels=levels,
+        fill=levels.index(None),
+        usual=usual,
+    )
+
+
+def _quantity(source: Source, cells: Array | None) -> Quantity:
+    dates, values = source.type == "date", np.empty(0) if cells is None else as_floats(cells)
+    known = values[np.isfinite(values)]
+    return Quantity(
+        name=source.name,
+        type="date" if dates else "number",
+        style=None if dates else ".",
+        unit="",
+        heeds_units=True,
+        largest=float(np.abs(known).max(initial=0)),
+        fill=float(np.median(known)) if len(known) else 0,
+        centre=0,
+        spread=1,
+        usual=None if cells is None else Usual.of_quantity(known, len(cells), dates),
+        flags_missing=True,
+        # Steps that compute with a column do not remember if it held true and false.
+        takes_truth=cells is None or source.type == "boolean",
+    )
+
+
+def _place(column: Feature, source: Source, span: slice) -> tuple[int, int, int]:
+    """Its start, its levels and its blank, as `Cells` takes them."""
+    if not isinstance(column, Category):
+        return span.start, 0, span.start + 1
+    none_is_a_level = source.type == "category" and source.blank_is_none
+    return span.start, len(column.levels), -1 if none_is_a_level else span.start + column.fill

@@ -1,0 +1,81 @@
+"""What an export says about how its model came about."""
+
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from pydantic import BaseModel, Field
+from sklearn.pipeline import Pipeline
+
+from ordsel.auto.search import AutoSpec
+from ordsel.auto_estimator import Auto
+from ordsel.model import FittedModel
+
+
+class Origin(BaseModel):
+    """An estimator that was fitted in Python."""
+
+    estimator: str = Field(description="Its class.")
+    parameters: dict[str, bool | int | float | str | None] = Field(
+        description="Those that are single values."
+    )
+    steps: list[str] = Field(description="The classes of a pipeline's steps before it.")
+    learners: list[str] = Field(description="The classes of its members, or of its learner.")
+
+
+@cache
+def libraries() -> dict[str, str]:
+    return {name: version(name) for name in ("ordsel", "scikit-learn", "numpy", "numba", "polars")}
+
+
+def describe(estimator: Any, steps: list[tuple[str, Any]], model: FittedModel) -> dict[str, Any]:
+    """An import adds all that follows from the model."""
+    parameters = estimator.get_params(deep=False)
+    origin = Origin(
+        estimator=type(estimator).__name__,
+        parameters={
+            name: value
+            for name, value in parameters.items()
+            if type(value) in (bool, int, float, str) and value not in (float("inf"), -float("inf"))
+        },
+        steps=[_name(step) for _, step in steps if step not in (None, "passthrough")],
+        learners=_learners(estimator),
+    )
+    request: dict[str, Any] = {
+        "dataset": "python",
+        "target": model.target.name,
+        "method": {"kind": estimator.kind},
+        "decision": "mode",
+        "coverage": model.coverage,
+    }
+    description = {
+        "python": origin.model_dump(),
+        "request": request,
+        "dataset": {"name": "python", "checksum": "", "rows": estimator._sketch.rows},
+        "libraries": libraries(),
+    }
+    if isinstance(estimator, Auto):
+        search = estimator.search_.model_dump(mode="json")
+        request |= search["request"] | {"monotone": model.encoder.monotone}
+        request["class_order"] = model.target.classes if model.target.ordered else None
+        asked = {name: parameters[name] for name in AutoSpec.model_fields if name in parameters}
+        description |= {
+            "search": search | {"request": request, "asked": AutoSpec(**asked).model_dump()},
+            "held_out": estimator.held_out_.model_dump(mode="json"),
+            "validation": estimator.validation_.model_dump(mode="json"),
+        }
+    return description
+
+
+def _learners(estimator: Any) -> list[str]:
+    if own := getattr(estimator, "_own", None):
+        return [_name(member.learner) for member in own.members]
+    if hasattr(estimator, "_default_kinds"):
+        return list(estimator._default_kinds)
+    learner = getattr(estimator, "estimator", [])
+    return [*map(_name, learner if isinstance(learner, list) else [learner])]
+
+
+def _name(learner: Any) -> str:
+    """A pipeline goes by its last step."""
+    return _name(learner[-1]) if isinstance(learner, Pipeline) else type(learner).__name__
