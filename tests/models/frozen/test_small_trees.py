@@ -3,12 +3,17 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingClassifier
 
+from ordsel.frozen.freeze import form_of
+from ordsel.frozen.inputs import Inputs
 from ordsel.frozen.small_trees import SmallTrees
-from ordsel.frozen.trees import from_boosting, from_forest
 from ordsel.kernels.small_trees import LANES, RUN_LENGTH, sweep_leaves
 from ordsel.kernels.trees import SPLIT
 
 X = np.random.default_rng(0).normal(size=(600, 2))
+
+
+def frozen(learner):
+    return form_of(learner, Inputs.finite(learner.n_features_in_))
 
 
 def small(trees):
@@ -17,7 +22,7 @@ def small(trees):
 
 def swept(trees, rows):
     sums = np.zeros((len(rows), len(trees.bias)))
-    sweep_leaves(rows, *small(trees), sums)
+    sweep_leaves(rows, *small(trees), False, sums)
     return sums
 
 
@@ -29,14 +34,14 @@ def forest(leaves):
 @pytest.mark.parametrize("rows", [1, LANES, 2 * LANES + 1])
 def test_a_sweep_finds_the_leaves_that_scikit_learn_does(leaves, rows):
     learner = forest(leaves)
-    trees, new = from_forest(learner), np.random.default_rng(1).normal(size=(rows, 2))
+    trees, new = frozen(learner), np.random.default_rng(1).normal(size=(rows, 2))
     assert (small(trees).runs[:, 2].max() == RUN_LENGTH) == (leaves == 256)
     assert_allclose(swept(trees, new)[:, 0] / 4, learner.predict(new), atol=1e-12)
 
 
 def test_rows_on_a_threshold_get_the_same_bits_alone_as_in_a_batch():
     learner = HistGradientBoostingClassifier(max_iter=10).fit(X, np.digitize(X.sum(1), [-1, 1]))
-    trees = from_boosting(learner)
+    trees = frozen(learner)
     edges = trees.splits["threshold"][:300]
     new = np.random.default_rng(1).choice([*edges, *np.nextafter(edges, 9)], (300, 2))
     assert trees._most_walked < len(new)
@@ -45,12 +50,12 @@ def test_rows_on_a_threshold_get_the_same_bits_alone_as_in_a_batch():
 
 
 def test_a_tree_may_be_one_leaf():
-    trees = from_forest(ExtraTreesRegressor(2).fit(X, np.full(len(X), 3.0)))
+    trees = frozen(ExtraTreesRegressor(2).fit(X, np.full(len(X), 3.0)))
     assert_array_equal(swept(trees, X), 6)
 
 
 def test_a_larger_tree_is_not_swept():
-    assert small(from_forest(forest(257))) is None
+    assert small(frozen(forest(257))) is None
 
 
 def test_splits_that_a_file_shares_are_not_multiplied():
