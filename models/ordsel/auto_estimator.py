@@ -46,6 +46,7 @@ class Auto(Classifier):
     - `class_order`: the labels from low to high. An ordered categorical y gives them too.
     - `metric`: what to optimise. Default: "mae" for ordered classes, or else "accuracy".
     - `time_budget`: in seconds.
+    - `prefer`: "speed" gives up a little accuracy for much faster predictions.
     - `monotone`: 1 or -1 for the columns that may move a row only toward higher or lower classes.
     - `ordinal`: whether to search the ordinal methods. Default: if an order is given.
     - `n_jobs`: threads. The model depends on them only if the budget cuts the search short.
@@ -57,9 +58,10 @@ class Auto(Classifier):
     class_order: Any = None
     metric: Any = None
     time_budget: float = 60
-    _: KW_ONLY
+    prefer: Any = "accuracy"
     monotone: Any = None
     random_state: Any = 0
+    _: KW_ONLY
     ordinal: bool | None = None
     n_jobs: int | None = -1
 
@@ -76,7 +78,12 @@ class Auto(Classifier):
             raise ValueError(f"class_order is {self.class_order!r}, not a list of labels.")
         if isinstance(X, pl.LazyFrame):
             raise ValueError("X is a LazyFrame. Pass X.collect().")
-        spec = AutoSpec(metric=self.metric, time_budget=self.time_budget, ordinal=self.ordinal)
+        spec = AutoSpec(
+            metric=self.metric,
+            time_budget=self.time_budget,
+            prefer=self.prefer,
+            ordinal=self.ordinal,
+        )
         options = FitOptions(seed=_seed(self.random_state))
         labels = y if hasattr(y, "dtype") and np.ndim(y) == 1 else column_or_1d(y, warn=True)
         with as_value_errors(), joblib.parallel_config(n_jobs=self.n_jobs, prefer="threads"):

@@ -41,6 +41,13 @@ PLANS = ["free", "team", "company"]
 TICKETS = {"dataset": "tickets", "method": LINEAR, "ordered": {"plan": PLANS}}
 VARIANTS = {
     "calibrated": {"method": LINEAR, "calibrate": True, "coverage": 0.9},
+    "cascade": {
+        "method": {
+            "kind": "ordinal_blend",
+            "of": [{"member": LINEAR, "quick": True}, {"member": TREE}],
+            "margin": 0.5,
+        }
+    },
     "costs": {"method": LINEAR, "decision": {"costs": [[0, 1, 2], [3, 0, 1], [9, 3, 0]]}},
     "probit": {"method": {"kind": "proportional_odds", "link": "probit"}, "decision": "median"},
     "absent-class": {

@@ -46,6 +46,7 @@ def fit(
         bool | None, typer.Option("--ordinal/--no-ordinal", help="For auto: are classes ordered?")
     ] = None,
     time_budget: Annotated[float | None, typer.Option(help="For auto: seconds to search.")] = None,
+    prefer: Annotated[str | None, typer.Option(help="For auto: accuracy or speed.")] = None,
     dataset: Stored = None,
     class_order: ClassOrder = None,
     features: Features = None,
@@ -72,6 +73,7 @@ def fit(
         promote=promote,
         ordinal=ordinal,
         time_budget=time_budget,
+        prefer=prefer,
     )
     with remote.connect(url) as client:
         request["dataset"] = dataset_for(client, file, dataset, read)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ordsel.auto.weights import error_products, worth_serving
+from ordsel.auto.mixes import Mix, Mixer
 from ordsel.core.arrays import Indices, Matrix, Vector
 from ordsel.core.decision import Costs, Decision
 from ordsel.core.metrics import Metric, steps
@@ -37,6 +37,7 @@ class Chooser:
     decisions: Sequence[Decision]
     members: Sequence[Matrix]
     costs: Vector  # of each member, for a row
+    mixer: Mixer
     rivals: Sequence[Matrix]
 
     def rank(self, entries: Sequence[HeldOut]) -> Leaderboard:
@@ -50,34 +51,31 @@ class Chooser:
         """Each rival under each decision."""
         return [self.decided(rival, i) for i, rival in enumerate(self.rivals)]
 
-    def blended(self, shares: Vector) -> Matrix:
-        return np.asarray(np.einsum("m,mrc->rc", shares / shares.sum(), np.array(self.members)))
-
-    def choose(self, positions: Indices) -> tuple[Vector, Option]:
-        """The blend's weights and the winner, judged on these of the rows alone."""
+    def choose(self, positions: Indices) -> tuple[Mix, Option]:
+        """The members' mix and the winner, judged on these of the rows alone."""
         rows, members = self.rows.subset(positions), [one[positions] for one in self.members]
-        products = error_products(members, rows.y, rows.weight, self.ordered)
-        shares = worth_serving(products, len(positions), self.costs)
-        options = [*self.decided(self.blended(shares)), *(o for rival in self.fixed for o in rival)]
+        mix = self.mixer(members, rows, self.ordered, self.costs)
+        options = self.decided(mix.answer(self.members, self.ordered))
+        options += (option for rival in self.fixed for option in rival)
         board = self.rank([option.answers.subset(positions) for option in options])
         best = board.ranking[0]
         clear = best and board.losses[0] - board.losses[best] > MARGIN * board.standard_error(
             0, best
         )
-        return shares, options[best if clear else 0]
+        return mix, options[best if clear else 0]
 
     def cross_validate(self, runs: list[Split]) -> tuple[HeldOut, Matrix]:
         """What the choosing itself answers, and the blend, for each run's tested rows."""
-        chosen, blend = np.zeros_like(self.members[0]), self.blended(np.ones(len(self.members)))
+        chosen, blend = np.zeros_like(self.members[0]), np.mean(self.members, axis=0)
         labels = np.zeros_like(self.rows.y)
         for train, test in runs:
             # A table with times may leave a single row to test.
-            shares, winner = self.choose(train if len(train) else test)
+            mix, winner = self.choose(train if len(train) else test)
             chosen[test], labels[test] = (
                 winner.answers.probabilities[test],
                 winner.answers.labels[test],
             )
-            blend[test] = self.blended(shares)[test]
+            blend[test] = mix.answer(self.members, self.ordered)[test]
         return replace(self.rows, probabilities=chosen, labels=labels), blend
 
 

@@ -36,6 +36,7 @@ class Rival:
     name: str
     method: Pooled
     probabilities: Matrix
+    cost: float
 
 
 def rivals(
@@ -65,6 +66,7 @@ def rivals(
     X, y = folds.tested_rows, folds.training.y[folds.tested]
     answers = np.stack([trial.probabilities for trial in members], axis=1)
     probabilities = {name: answers.mean(axis=1) for name in methods}
+    costs = {}
     for others, run in runs:
         dsel = Dsel.of(X[others], y[others], others, answers[others])
         nearest = dsel.points.nearest(X[run], max(regions))
@@ -75,4 +77,5 @@ def rivals(
             query = selector.query(X[run])
             query.probabilities, query.nearest = answers[run], nearest
             probabilities[name][run] = selector.respond(query, ["probabilities"])["probabilities"]
-    return [Rival(name, method, probabilities[name]) for name, method in methods.items()], False
+            costs[name] = selector.cost
+    return [Rival(name, methods[name], probabilities[name], costs[name]) for name in methods], False

@@ -3,6 +3,7 @@
 import time
 import warnings
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -13,10 +14,11 @@ from ordsel.auto.choice import Chooser, decisions
 from ordsel.auto.constraints import constrained_candidates, constrained_decisions
 from ordsel.auto.dynamic import rivals
 from ordsel.auto.folds import SearchFolds
+from ordsel.auto.mixes import Mix, Mixer, accurate_mix, fast_mix
 from ordsel.auto.rounds import in_rounds
-from ordsel.auto.summary import BLEND, Entry, Recipe, Summary
+from ordsel.auto.summary import BLEND, Entry, Prefer, Recipe, Summary
 from ordsel.auto.trials import Trial
-from ordsel.core.arrays import Matrix, Vector
+from ordsel.core.arrays import Matrix
 from ordsel.core.decision import NO_COSTS, Costs, Decision
 from ordsel.core.errors import Refusal
 from ordsel.core.metrics import ORDINAL_METRICS, Metric, default_metric
@@ -25,6 +27,7 @@ from ordsel.core.splits import FOLDS
 from ordsel.core.training import Outline, Training
 from ordsel.evaluation.held_out import HeldOut
 from ordsel.features import Plan
+from ordsel.frozen import Block
 from ordsel.frozen.predictor import Predictor
 from ordsel.learners.out_of_fold import inner_folds
 from ordsel.methods.base import Method
@@ -45,12 +48,13 @@ class SearchResult(NamedTuple):
 
 @dataclass(frozen=True)
 class Entrant:
-    """A blend of the trials has `shares`; any other method must be fitted if it wins."""
+    """A blend of the trials has their `blocks`; any other method must be fitted if it wins."""
 
     name: str
     method: Method
     probabilities: Matrix
-    shares: Vector | None = None
+    cost: float
+    blocks: list[Block] | None = None
 
 
 class AutoSpec(Method):
@@ -64,6 +68,10 @@ class AutoSpec(Method):
         description="Default: cost if there are costs, mae for ordered classes, or accuracy.",
     )
     time_budget: float = Field(60, ge=1, le=86_400, description="In seconds.")
+    prefer: Prefer = Field(
+        "accuracy",
+        description="With speed, answers are much faster and a little less accurate.",
+    )
     ordinal: bool | None = Field(
         None, description="Whether to search the ordinal methods. Default: if an order is given."
     )
@@ -134,11 +142,12 @@ def search(
     with warnings.catch_warnings(record=True, action="ignore"), stage(0, TRIAL_SHARE):
         trials, bound = in_rounds(first, folds, budget, deadline)
     entrants = _fixed_blends(trials, folds)
-    if not ordered:
+    fast = auto.prefer == "speed"
+    if not (ordered or fast):
         # A pool has every member, so the slow ones would have to be served too.
         quick = [trial for trial in trials if trial.candidate in first]
         dynamic, late = rivals(quick, folds, runs, deadline)
-        entrants += [Entrant(rival.name, rival.method, rival.probabilities) for rival in dynamic]
+        entrants += [Entrant(**vars(rival)) for rival in dynamic]
         bound = bound or late
 
     counts = np.bincount(training.y, training.weight, training.n_classes)
@@ -150,20 +159,22 @@ def search(
         training.splitter, tested, members[0], decision or "mode", ordered or has_order
     )
     costs = np.array([trial.block.cost for trial in trials])
-    chooser = Chooser(
-        rows, ordered, metric, rules, members, costs, [one.probabilities for one in entrants]
-    )
+    mixer: Mixer = partial(fast_mix, smooth=bool(training.monotone)) if fast else accurate_mix
+    # A rival wins by its score alone, whatever it costs.
+    contenders = [] if fast else [one.probabilities for one in entrants]
+    chooser = Chooser(rows, ordered, metric, rules, members, costs, mixer, contenders)
     chosen, blended = chooser.cross_validate(runs)
     # The choice serves new and known subjects alike, but the figures are for new ones.
     judged = np.sort(np.concatenate([run.test for run in runs]))
     new, known = np.split(judged, [np.searchsorted(judged, folds.new_rows)])
-    shares, best = chooser.choose(everyone)
+    mix, best = chooser.choose(everyone)
     honest = replace(chosen.subset(new), final=best.answers.subset(new))
     honest = replace(honest, known=chosen.subset(known) if training.noticed else None)
-    blend = Entrant(BLEND, _blend(trials, shares, folds), blended, shares)
+    blend = replace(_entrant(BLEND, mix, trials, folds), probabilities=blended)
     winner = blend if best.rival is None else entrants[best.rival]
 
-    entrants, field = [blend, *entrants], [chooser.decided(blended), *chooser.fixed]
+    entrants = [blend, *entrants]
+    field = [chooser.decided(one.probabilities) for one in entrants]
     shown = [
         min(
             (one for one in options if entrant is not winner or one.decision == best.decision),
@@ -181,49 +192,47 @@ def search(
             decision=shown[i].decision,
             score=board.entries[i].score(metric),
             chosen=entrants[i] is winner,
+            microseconds=round(1e6 * entrants[i].cost, 3),
         )
         for i in board.ranking
     ]
     summary = Summary(
         family="ordinal" if ordered else "selection",
         metric=metric,
+        prefer=auto.prefer,
         held_out_rows=len(honest.y),
         folds=folds.count // (1 + bool(len(known))),
         budget_bound=bound,
         request=Recipe(method=method.model_dump(mode="json"), decision=best.decision),
         leaderboard=leaderboard,
     ).scored_on(honest)
-    return SearchResult(method, best.decision, _fitted(winner, trials, training), honest, summary)
+    return SearchResult(method, best.decision, _fitted(winner, training), honest, summary)
 
 
 def _fixed_blends(trials: list[Trial], folds: SearchFolds) -> list[Entrant]:
     """Each member alone, and their plain average."""
-    entrants = [
-        Entrant(trial.candidate.name, _blend(trials, shares, folds), trial.probabilities, shares)
-        for trial, shares in zip(trials, np.eye(len(trials)), strict=True)
-    ]
+    shares = dict(zip((one.candidate.name for one in trials), np.eye(len(trials)), strict=True))
     if len(trials) > 1:
-        shares, probabilities = (
-            np.ones(len(trials)),
-            np.mean([trial.probabilities for trial in trials], axis=0),
-        )
-        entrants.append(
-            Entrant("plain average", _blend(trials, shares, folds), probabilities, shares)
-        )
-    return entrants
+        shares["plain average"] = np.ones(len(trials))
+    return [_entrant(name, Mix(own), trials, folds) for name, own in shares.items()]
 
 
-def _blend(trials: list[Trial], shares: Vector, folds: SearchFolds) -> Blending:
-    parts = [
-        trial.part.model_copy(update={"weight": share})
-        for trial, share in zip(trials, shares.tolist(), strict=True)
-        if share
+def _entrant(name: str, mix: Mix, trials: list[Trial], folds: SearchFolds) -> Entrant:
+    used = [
+        (trials[i], {"weight": float(shares[i]), "quick": quick})
+        for quick, shares in ((True, mix.quick), (False, mix.shares))
+        if shares is not None
+        for i in shares.nonzero()[0]
     ]
-    return folds.blending.model_validate({"of": parts})
+    parts = [trial.part.model_copy(update=update) for trial, update in used]
+    method = folds.blending.model_validate({"of": parts, "margin": mix.margin})
+    answers = [trial.probabilities for trial in trials], folds.outline.ordered
+    cost = mix.cost(*answers, np.array([trial.block.cost for trial in trials]))
+    return Entrant(name, method, mix.answer(*answers), cost, [trial.block for trial, _ in used])
 
 
-def _fitted(winner: Entrant, trials: list[Trial], training: Training) -> Predictor:
-    if isinstance(winner.method, Blending) and winner.shares is not None:
-        return winner.method.assemble([trials[i].block for i in np.flatnonzero(winner.shares)])
+def _fitted(winner: Entrant, training: Training) -> Predictor:
+    if isinstance(winner.method, Blending) and winner.blocks:
+        return winner.method.assemble(winner.blocks)
     with warnings.catch_warnings(record=True, action="ignore"), stage(TRIAL_SHARE, 1):
         return winner.method.fit(training)

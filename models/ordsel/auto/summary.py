@@ -12,6 +12,8 @@ from ordsel.evaluation.leaderboard import Leaderboard
 # The entry that is chosen unless a rival is clearly better.
 BLEND = "weighted blend"
 
+Prefer = Literal["accuracy", "speed"]
+
 
 class Recipe(BaseModel):
     """The fields of a fit request that give a model, on the same data and with the same seed."""
@@ -24,11 +26,15 @@ class Entry(Recipe):
     name: str
     score: float = Field(description="On held-out rows. The top scores are partly luck.")
     chosen: bool
+    microseconds: float | None = Field(
+        None, description="For a row of a large batch, estimated from a count of operations."
+    )
 
 
 class Summary(BaseModel):
     family: Literal["ordinal", "selection"] = Field(description="Which methods were searched.")
     metric: Metric
+    prefer: Prefer = "accuracy"
     score: float = Field(0, description="On rows that neither the members nor the choice had seen.")
     standard_error: float = 0
     held_out_rows: int

@@ -19,7 +19,7 @@ LEAST_SHARE = 0.02
 # rows than these, a smaller gain is sure enough to pay for.
 TIME_PRICE, NOISY_ROWS = 0.012, 1000
 # Seconds that a row takes whatever the members are.
-BASE_COST = 1e-6
+BASE_COST = 5e-7
 
 
 def error_products(
@@ -47,12 +47,19 @@ def least_error(products: Matrix, rows: int) -> Vector:
     return np.asarray((shares / shares.sum()).round(3))
 
 
-def worth_serving(products: Matrix, rows: int, costs: Vector) -> Vector:
+def priced(score: float, cost: float, price: float) -> float:
+    return float(score * (BASE_COST + cost) ** price)
+
+
+def worth_serving(
+    products: Matrix, rows: int, costs: Vector, price: float | None = None, most: float = np.inf
+) -> Vector:
     """`least_error` without the members whose cost is out of proportion to their gain.
 
-    `costs` count operations, so the choice does not depend on the machine.
+    `costs` count operations, so the choice does not depend on the machine. No member that
+    is used costs more than `most`.
     """
-    price = TIME_PRICE / max(rows / NOISY_ROWS, 1) ** 0.5
+    price = price or TIME_PRICE / max(rows / NOISY_ROWS, 1) ** 0.5
 
     def among(members: Indices) -> Vector:
         shares = np.zeros(len(costs))
@@ -60,9 +67,9 @@ def worth_serving(products: Matrix, rows: int, costs: Vector) -> Vector:
         return shares
 
     def penalised(shares: Vector) -> float:
-        return float(shares @ products @ shares * (BASE_COST + costs @ (shares > 0)) ** price)
+        return priced(shares @ products @ shares, costs[shares > 0].sum(), price)
 
-    shares = least_error(products, rows)
+    shares = among(np.flatnonzero(costs <= most))
     while len(members := shares.nonzero()[0]) > 1:
         fewer = min((among(members[members != one]) for one in members), key=penalised)
         if penalised(fewer) > penalised(shares):

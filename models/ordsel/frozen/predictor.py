@@ -15,7 +15,7 @@ from ordsel.frozen.block import Block, Costed, Shape
 
 Answer = dict[str, Array]
 
-ROUTES = ("selection", "vote", "neighbours")
+ROUTES = ("selection", "vote", "neighbours", "quick")
 CHUNK_ROWS = 1024
 # Less work than this, in seconds, is done before another thread has woken up.
 WORTH_A_THREAD = 3e-4

@@ -100,3 +100,22 @@ def duel_scores(similarity: Matrix, duals: Matrix, starts: Indices, bias: Vector
             squeezed = margins[c] / (3 * (abs(margins[c]) + 1))
             out[row, c] = margins[c] if classes == 2 else out[row, c] + squeezed
     return out
+
+
+@kernel
+def leads(probabilities: Matrix, ordered: bool) -> Vector:
+    """How far each row is from another label, from 0 to 1.
+
+    That is the gap between its two highest probabilities or, for ordered classes, the least gap
+    between the two sides of a cut.
+    """
+    out = np.empty(len(probabilities))
+    for row in range(len(out)):
+        first, second, below, least = 0.0, 0.0, 0.0, 1.0
+        for j in range(probabilities.shape[1]):
+            value = probabilities[row, j]
+            first, second = max(first, value), max(second, min(first, value))
+            below += value
+            least = min(least, abs(2 * below - 1))
+        out[row] = least if ordered else first - second
+    return out

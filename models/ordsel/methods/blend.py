@@ -15,6 +15,7 @@ from ordsel.core.parallel import spread
 from ordsel.core.schemas import Schema
 from ordsel.core.training import Outline, Training
 from ordsel.frozen import Average, Block, Layer, pool_of
+from ordsel.frozen.cascade import Cascade
 from ordsel.frozen.ordinal import Blended
 from ordsel.frozen.predictor import Predictor, PredictorBlock
 from ordsel.learners.base import Count, Learner, check_size
@@ -31,6 +32,7 @@ class Part(Schema):
     member: Annotated[Learner | Method, by_kind(LEARNERS)]
     weight: float = Field(1.0, ge=1e-9, le=1e9, description="Relative to the others.")
     rows: Count | None = Field(None, description="Fit on a stratified sample of this many rows.")
+    quick: bool = Field(False, description="Whether it is in the blend that answers first.")
 
     def resolve(self, outline: Outline) -> Self:
         return self.model_copy(update={"member": self.member.resolve(self.sampled(outline))})
@@ -68,18 +70,45 @@ class Blending(Method):
     part: ClassVar[type[Part]]
 
     of: Sequence[Part]
+    margin: float | None = Field(
+        None, ge=0, le=1, description="The lead at which the `quick` members answer a row alone."
+    )
 
     @abstractmethod
+    def blended(self, blocks: Sequence[Block]) -> Predictor:
+        """This blend over its fitted members, none of which is quick."""
+
     def assemble(self, blocks: Sequence[Block]) -> Predictor:
-        """This blend over its fitted members."""
+        if self.margin is None:
+            return self.blended(blocks)
+        quick, weights = sum(part.quick for part in self.of), [part.weight for part in self.of]
+        features, _, classes = blocks[0].shape
+        return Cascade(
+            n_features=features,
+            n_classes=classes,
+            quick=Average.of(blocks[:quick], weights[:quick]),
+            slow=Average.of(blocks[quick:], weights[quick:]),
+            margin=self.margin,
+            ordered=self.family == "ordinal",
+        )
 
     @property
     def shares(self) -> Vector:
+        """Among the quick members, or among the others."""
         weights = np.array([part.weight for part in self.of])
-        return np.asarray(weights / weights.sum())
+        quick = np.array([part.quick for part in self.of])
+        return np.asarray(weights / np.where(quick, weights[quick].sum(), weights[~quick].sum()))
 
     def resolve(self, outline: Outline) -> Self:
         parts = self.of or [self.part(member=learner) for learner in default_pool(outline)]
+        quick = [part.quick for part in parts]
+        if (quick[0], quick[-1]) != (self.margin is not None, False) or quick != sorted(quick)[
+            ::-1
+        ]:
+            raise Refusal(
+                "A blend that has a `margin` lists its `quick` members and then at least one "
+                "other. A blend without one has no `quick` members."
+            )
         parts = [part.resolve(outline) for part in parts]
         members = [(part.member, part.sampled(outline)) for part in parts]
         check_size(sum(one.size(seen) for one, seen in members if isinstance(one, Learner)))
@@ -97,6 +126,7 @@ class Blending(Method):
                 "bootstrap": False,
                 "weight": round(share, 6),
             }
+            | ({"quick": True} if part.quick else {})
             for index, (part, share) in enumerate(zip(self.of, self.shares.tolist(), strict=True))
         ]
         return {"members": members}
@@ -111,7 +141,7 @@ class Blend(Blending):
     kind: Literal["blend"] = "blend"
     of: list[Part] = Field([], max_length=MAX_PARTS, description="Default: the default pool.")
 
-    def assemble(self, blocks: Sequence[Block]) -> Predictor:
+    def blended(self, blocks: Sequence[Block]) -> Predictor:
         everyone = np.ones(len(blocks), bool)
         return Static.over(
             pool_of(blocks), competences=self.shares, selected=everyone, weighted=True, soft=True
@@ -130,6 +160,8 @@ class OrdinalBlend(Blending):
     )
 
     def check_constraints(self) -> None:
+        if self.margin is not None:
+            raise Refusal("A blend with a `margin` cannot keep `monotone` constraints. Drop it.")
         methods = [part.member for part in self.of if isinstance(part.member, Method)]
         if not methods or len(methods) < len(self.of):
             raise Refusal(
@@ -139,7 +171,7 @@ class OrdinalBlend(Blending):
         for method in methods:
             method.check_constraints()
 
-    def assemble(self, blocks: Sequence[Block]) -> Predictor:
+    def blended(self, blocks: Sequence[Block]) -> Predictor:
         features, _, classes = blocks[0].shape
         average = Average(pool=pool_of(blocks), weights=self.shares)
         return Blended(

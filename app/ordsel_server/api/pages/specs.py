@@ -11,17 +11,19 @@ Spec = dict[str, Any]
 class Member(NamedTuple):
     kind: str
     settings: str
-    # Its share of a blend.
+    # Its share of a blend whose members answer every row.
     weight: float | None
 
 
 def members(method: Spec) -> list[Member]:
     """Those of a method's pool or blend, in index order."""
     if parts := method.get("of"):
-        specs = [part["member"] | {"rows": part["rows"]} for part in parts]
-        total = sum(part["weight"] for part in parts)
+        specs = [one["member"] | {"rows": one["rows"], "quick": one.get("quick")} for one in parts]
+        total, fixed = sum(part["weight"] for part in parts), method.get("margin") is None
         return [
-            Member(spec["kind"], differences(spec, specs), part["weight"] / total)
+            Member(
+                spec["kind"], differences(spec, specs), part["weight"] / total if fixed else None
+            )
             for spec, part in zip(specs, parts, strict=True)
         ]
     pool = method.get("pool") or []

@@ -131,6 +131,8 @@ def choice(search: Summary) -> str:
     if not float(lead):
         return f"It chose {chosen.name}, and no candidate scored better."
     opening = f"It chose {chosen.name}, though {top.name} is ahead by {lead}."
+    if search.prefer == "speed":
+        return f"{opening} The request prefers speed, so it weighed each member's time too."
     if chosen.name == BLEND:
         return (
             f"{opening} Among {len(search.leaderboard)} candidates one is likely to lead by luck, "

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, StrictBool, model_validator
 
 from ordsel.auto.search import AutoSpec
+from ordsel.auto.summary import Prefer
 from ordsel.catalogue import MethodRequest
 from ordsel.core.decision import NO_COSTS, Costs
 from ordsel.core.metrics import Metric
@@ -64,13 +65,14 @@ class FitRequest(Learning):
     time_budget: float | None = Field(
         None, ge=1, le=86_400, exclude=True, description="Short for `method.time_budget`."
     )
+    prefer: Prefer | None = Field(None, exclude=True, description="Short for `method.prefer`.")
     ordinal: StrictBool | None = Field(
         None, exclude=True, description="Short for `method.ordinal`."
     )
 
     @model_validator(mode="after")
     def _pass_on_to_auto(self) -> Self:
-        for name in ("metric", "time_budget", "ordinal"):
+        for name in ("metric", "time_budget", "prefer", "ordinal"):
             if (value := getattr(self, name)) is None:
                 continue
             if isinstance(self.method, AutoSpec):
