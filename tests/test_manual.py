@@ -83,7 +83,9 @@ def test_commands_and_requests(demo_folder, launch, tmp_path):
 
 @pytest.mark.tools
 @pytest.mark.parametrize("code", [block for block in blocks("python") if "from ordsel" in block])
-def test_python(code):
+def test_python(code, tmp_path, monkeypatch):
+    (tmp_path / "docs").symlink_to(ROOT / "docs")
+    monkeypatch.chdir(tmp_path)
     X, positions = graded(150, 4, 3)
     y = np.array(demo.RISKS)[positions]
     pool = [DecisionTreeClassifier(max_depth=depth).fit(X, y) for depth in (1, 3)]

@@ -134,7 +134,7 @@ class Auto(Classifier):
     def _read(self, X: Any, y: Any, spec: AutoSpec, **roles: Any) -> tuple[Plan, Labelled]:
         """X, y and the arrays among `roles` as one table, and what a fit will take from it."""
         table = any_table(self, X, reset=True, accept_sparse=False)
-        self._sketch = Sketch.of(table, y)
+        self._sketch = Sketch.of(X, table, y)
         names = feature_names(self)
         arrays = {"target": y} | {
             role: values

@@ -162,7 +162,7 @@ class FittedModel(Storable):
     def referring(self) -> Reference:
         if self.reference is None:
             message = "Reasons need typical rows to compare with, and this version stores none"
-            remedy = "Refit it: every new fit stores them."
+            remedy = "Refit it: every new fit stores them. For a pipeline, give `ordsel.export` X."
             raise Invalid.at(message, remedy, field="outputs")
         return self.reference
 

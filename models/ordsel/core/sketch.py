@@ -7,7 +7,7 @@ import polars as pl
 from scipy.sparse import issparse
 from sklearn.utils import _safe_indexing
 
-SKETCH_ROWS = 200
+SKETCH_ROWS, SKETCH_VALUES = 200, 1 << 20
 
 
 class Sketch(NamedTuple):
@@ -18,15 +18,16 @@ class Sketch(NamedTuple):
     target: str | None
 
     @classmethod
-    def of(cls, table: Any, y: Any) -> Self:
-        name = getattr(y, "name", None)
+    def of(cls, X: Any, checked: Any, y: Any) -> Self:
+        """A data frame is taken as it was given, since the `checked` X may have lost its types."""
+        table, name = X if hasattr(X, "columns") else checked, getattr(y, "name", None)
         return cls(_shuffled(table), table.shape[0], name if isinstance(name, str) else None)
 
 
 def _shuffled(table: Any) -> Any:
     """A sample of the rows, in which each column is rotated by an amount of its own."""
     rows, width = table.shape
-    random, size = np.random.default_rng(0), min(rows, SKETCH_ROWS)
+    random, size = np.random.default_rng(0), min(rows, SKETCH_ROWS, 1 + SKETCH_VALUES // width)
     sample = _safe_indexing(table, random.choice(rows, size, replace=False))
     shifts = np.resize(random.permutation(size), width)
     if issparse(sample):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Any
 
 import numpy as np
@@ -112,9 +112,9 @@ def as_floats(cells: Array) -> Vector:
 
 
 def _float(cell: Any) -> float:
-    return float(
-        np.datetime64(cell.isoformat()[:10]).astype(int) if isinstance(cell, date) else cell
-    )
+    if isinstance(cell, datetime):
+        return cell.replace(tzinfo=cell.tzinfo or UTC).timestamp() / 86_400
+    return float((cell - date(1970, 1, 1)).days if isinstance(cell, date) else cell)
 
 
 def splitter_of(y: Indices, weight: Vector | None, groups: Any, time: Any) -> Splitter:

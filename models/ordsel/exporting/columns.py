@@ -18,21 +18,23 @@ from ordsel.frozen.inputs import Source
 from ordsel.frozen.missing import Fill
 from ordsel.frozen.predictor import Predictor
 from ordsel.frozen.prepared import Cells, Prepared
+from ordsel.kernels.encoding import LARGEST
 from ordsel.tables.frames import columns_named
 
 
 def with_encoder(
-    predictor: Predictor, sources: list[Source], table: Any
+    predictor: Predictor, sources: list[Source], monotone: list[int], table: Any
 ) -> tuple[Encoder, Predictor]:
     """`predictor` reads a cell for each source. The `table`, if any, shows what is usual."""
     cells = [None] * len(sources) if table is None else columns_of(_dense(table))
     numeric = all(source.type in ("number", "boolean") for source in sources)
     if numeric and isinstance(predictor, Prepared) and isinstance(predictor.steps, Fill):
         # An encoder fills in missing numbers itself, as it does for a fit in the service.
-        pairs = zip(map(_quantity, sources, cells), predictor.steps.values.tolist(), strict=True)
+        fills = predictor.steps.values.tolist()
+        pairs = zip(map(_quantity, sources, monotone, cells), fills, strict=True)
         filling: list[Feature] = [one.but(fill=fill, flags_missing=False) for one, fill in pairs]
         return Encoder(columns=filling, missing=[]), predictor.predictor
-    columns = [*map(_feature, sources, cells)]
+    columns = [*map(_feature, sources, monotone, cells)]
     encoder = Encoder(columns=columns, missing=[])
     starts, levels, blanks = np.array([*map(_place, columns, sources, encoder.spans)]).T
     read = Cells(n_features=encoder.width, starts=starts, levels=levels, blanks=blanks)
@@ -42,16 +44,17 @@ def with_encoder(
 def encoded(encoder: Encoder, table: Any) -> Matrix:
     """A caller's table, read as the service reads one."""
     columns = pl.DataFrame(columns_named(_dense(table), encoder.features))
-    return encoder.from_frame(columns.fill_nan(None)).X
+    finite = columns.with_columns(pl.col(pl.Float64).clip(-LARGEST, LARGEST)).fill_nan(None)
+    return encoder.from_frame(finite).X
 
 
 def _dense(table: Any) -> Any:
     return dense(table) if issparse(table) else table
 
 
-def _feature(source: Source, cells: Array | None) -> Feature:
+def _feature(source: Source, direction: Any, cells: Array | None) -> Feature:
     if source.type in ("number", "date"):
-        return _quantity(source, cells)
+        return _quantity(source, direction, cells)
     levels = ["false", "true", None] if source.type == "boolean" else list(source.codes)
     usual = None
     if source.type is None:  # no step reads it, so nothing in it is worth a warning
@@ -70,7 +73,7 @@ def _feature(source: Source, cells: Array | None) -> Feature:
     )
 
 
-def _quantity(source: Source, cells: Array | None) -> Quantity:
+def _quantity(source: Source, direction: Any, cells: Array | None) -> Quantity:
     dates, values = source.type == "date", np.empty(0) if cells is None else as_floats(cells)
     known = values[np.isfinite(values)]
     return Quantity(
@@ -85,6 +88,7 @@ def _quantity(source: Source, cells: Array | None) -> Quantity:
         spread=1,
         usual=None if cells is None else Usual.of_quantity(known, len(cells), dates),
         flags_missing=True,
+        direction=direction or None,
         # Steps that compute with a column do not remember if it held true and false.
         takes_truth=cells is None or source.type == "boolean",
     )

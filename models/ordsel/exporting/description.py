@@ -9,6 +9,8 @@ from sklearn.pipeline import Pipeline
 
 from ordsel.auto.search import AutoSpec
 from ordsel.auto_estimator import Auto
+from ordsel.core.schemas import Label
+from ordsel.evaluation.leaderboard import Estimate
 from ordsel.model import FittedModel
 
 
@@ -16,9 +18,7 @@ class Origin(BaseModel):
     """An estimator that was fitted in Python."""
 
     estimator: str = Field(description="Its class.")
-    parameters: dict[str, bool | int | float | str | None] = Field(
-        description="Those that are single values."
-    )
+    parameters: dict[str, Label] = Field(description="Those that are single values.")
     steps: list[str] = Field(description="The classes of a pipeline's steps before it.")
     learners: list[str] = Field(description="The classes of its members, or of its learner.")
 
@@ -28,7 +28,9 @@ def libraries() -> dict[str, str]:
     return {name: version(name) for name in ("ordsel", "scikit-learn", "numpy", "numba", "polars")}
 
 
-def describe(estimator: Any, steps: list[tuple[str, Any]], model: FittedModel) -> dict[str, Any]:
+def describe(
+    estimator: Any, steps: list[tuple[str, Any]], model: FittedModel, held_out: Estimate | None
+) -> dict[str, Any]:
     """An import adds all that follows from the model."""
     parameters = estimator.get_params(deep=False)
     origin = Origin(
@@ -36,9 +38,9 @@ def describe(estimator: Any, steps: list[tuple[str, Any]], model: FittedModel) -
         parameters={
             name: value
             for name, value in parameters.items()
-            if type(value) in (bool, int, float, str) and value not in (float("inf"), -float("inf"))
+            if type(value) in (bool, int, float, str)
         },
-        steps=[_name(step) for _, step in steps if step not in (None, "passthrough")],
+        steps=[_name(step) for _, step in steps],
         learners=_learners(estimator),
     )
     request: dict[str, Any] = {
@@ -61,9 +63,10 @@ def describe(estimator: Any, steps: list[tuple[str, Any]], model: FittedModel) -
         asked = {name: parameters[name] for name in AutoSpec.model_fields if name in parameters}
         description |= {
             "search": search | {"request": request, "asked": AutoSpec(**asked).model_dump()},
-            "held_out": estimator.held_out_.model_dump(mode="json"),
             "validation": estimator.validation_.model_dump(mode="json"),
         }
+    if held_out := held_out or getattr(estimator, "held_out_", None):
+        description["held_out"] = held_out.model_dump(mode="json")
     return description
 
 

@@ -224,6 +224,17 @@ def _from_bagging(model: Any, inputs: Inputs) -> Block:
     return Average.of(parts)
 
 
+def _from_adaboost(model: Any, inputs: Inputs) -> Block:
+    """The softmax of its members' weighted votes."""
+    count, votes = model.n_classes_, []
+    with inside("estimator", model.estimator_):
+        for part in model.estimators_:
+            votes.append(chained([form_of(part, inputs), Label(n_scores=count)]))
+    shares = Average.of(votes, model.estimator_weights_[: len(votes)])
+    head = Layer.classifier(np.eye(count) * count / (count - 1) ** 2, np.zeros(count))
+    return Chain(steps=[shares, head])
+
+
 def _from_pipeline(model: Any, inputs: Inputs, last_form: Freezer = form_of) -> Block:
     *steps, (name, last) = model.steps
     before = steps_of(steps, inputs)
@@ -276,6 +287,7 @@ FREEZERS: dict[type, Freezer] = {
     ensemble.GradientBoostingRegressor: forests.from_gradient_boosting,
     ensemble.HistGradientBoostingClassifier: forests.from_histogram_boosting,
     ensemble.HistGradientBoostingRegressor: forests.from_histogram_boosting,
+    ensemble.AdaBoostClassifier: _from_adaboost,
     ensemble.BaggingClassifier: _from_bagging,
     ensemble.BaggingRegressor: _from_bagging,
     ensemble.VotingClassifier: _from_voting,

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
+import polars as pl
 
 from ordsel.core.arrays import Cube, Matrix
 from ordsel.frozen.block import Block, Shape
@@ -25,7 +26,7 @@ def named(learner: Any, X: Any) -> Any:
         try:
             import pandas  # type: ignore[import-untyped]
         except ImportError:
-            return X
+            return pl.DataFrame(X, [*map(str, learner.feature_names_in_)], orient="row")
         return pandas.DataFrame(X, columns=learner.feature_names_in_)
     return X
 

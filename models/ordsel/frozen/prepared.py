@@ -14,7 +14,7 @@ from ordsel.frozen.block import Block, Columns, Shape
 from ordsel.frozen.categories import Coding, recoded
 from ordsel.frozen.inputs import Inputs, Unfrozen, chained
 from ordsel.frozen.predictor import Answer, Predictor
-from ordsel.kernels.encoding import LARGEST
+from ordsel.kernels.encoding import BLANK, LARGEST, UNKNOWN
 
 
 class Prepared(Predictor):
@@ -120,12 +120,14 @@ def from_encoder(encoder: Encoder, inputs: Inputs) -> Block:
         elif source and source.type in (None, "category"):
             source.type = "category"
             # Also the spellings that other readers know, and that this one takes for its own.
-            levels = [*dict.fromkeys([*filter(None, column.levels), *filter(None, source.codes)])]
+            levels = [
+                one for one in dict.fromkeys([*column.levels, *source.codes]) if one is not None
+            ]
             found = [column.code(level) for level in levels]
-            codes = [np.nan if code is None or code < -1 else code for code in found]
+            codes = [np.nan if code in (None, BLANK) else code for code in found]
             blanks = [None] * source.blank_is_none + [np.nan]
-            codings[j] = Coding([*levels, *blanks], codes + [np.nan] * len(blanks), -1)
-            names = [level and str(i) for i, level in enumerate(column.levels)]
+            codings[j] = Coding([*levels, *blanks], codes + [np.nan] * len(blanks), UNKNOWN)
+            names = [None if level is None else str(i) for i, level in enumerate(column.levels)]
             columns[j] = column.but(levels=names, type="category")
     encoding = Encoding(encoder=Encoder(columns=columns, missing=[]))
     return chained([recoded(codings, inputs).block, encoding])

@@ -124,7 +124,7 @@ class OrdinalClassifier(Explained):
         X, given = self._table(X, reset=True), X
         positions, weight = self._targets(y, sample_weight)
         check_consistent_length(X, positions)
-        self._sketch = Sketch.of(given if hasattr(given, "columns") else X, y)
+        self._sketch = Sketch.of(given, X, y)
         splitter = splitter_of(positions, weight, groups, time)
         if len(kept := splitter.rows) < len(positions):
             X, splitter = _safe_indexing(X, kept), splitter.subset(kept)

@@ -51,7 +51,7 @@ class PoolEstimator(PoolOwner):
         table = self._table(X, reset=True)
         check_consistent_length(table, y)
         check_classification_targets(y)
-        self._sketch = Sketch.of(table, given)
+        self._sketch = Sketch.of(X, table, given)
         self._check_parameters()
         self.check_dsel(len(y))
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import KernelPCA
 from sklearn.ensemble import BaggingClassifier
@@ -103,10 +103,13 @@ def test_the_members_of_a_bagging_ensemble(method, learner, share, tmp_path):
     assert len(description.members) == 6
 
 
-def test_dates_count_in_the_region(pool, tmp_path):
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_dates_count_in_the_region(zone, pool, tmp_path):
     def dated(rows):
-        days = pd.to_timedelta(np.arange(len(rows)) * 37 % 365, "D")
-        return rows.assign(seen=(pd.Timestamp("2024-01-01") + days).where(rows.age.notna()))
+        days = pd.to_timedelta(np.arange(len(rows)) * 37 % 9000, "h")
+        return rows.assign(
+            seen=(pd.Timestamp("2024-01-01", tz=zone) + days).where(rows.age.notna())
+        )
 
     members = [clone(pool[2]), clone(pool[2]).set_params(decisiontreeclassifier__max_depth=2)]
     estimator = ordsel.APriori(members, random_state=0).fit(dated(X), y)
@@ -132,6 +135,33 @@ def test_a_gap_that_the_estimator_would_refuse_is_filled_with_the_median(estimat
     np.testing.assert_allclose(model.predict(gaps, ["labels"])["probabilities"], expected)
 
 
+@pytest.mark.parametrize("mixed", [False, True])
+def test_reasons_are_those_of_the_estimator(mixed, pool, tmp_path):
+    estimator, rows, new = ordsel.ProportionalOdds(**ORDER), WHOLE, NEW_WHOLE[:4]
+    if mixed:
+        estimator, rows, new = ordsel.OLA(pool), X, NEW[:4]
+    model, _ = imported(estimator.fit(rows, y), tmp_path)
+    served, own = model.reasons(model.encoder.from_rows(as_rows(new)).X), estimator.reasons(new)
+    for name in rows.columns:
+        np.testing.assert_allclose(served.contributions[name], own.contributions[name], 0, 1e-9)
+
+
+def test_rows_give_a_pipeline_reasons_and_their_classes_give_it_sets(tmp_path):
+    pipeline = piped(ordsel.ProportionalOdds(**ORDER)).fit(X, y)
+    assert not {"reasons", "sets"} & set(imported(pipeline, tmp_path)[0].outputs)
+    held, positions = table(seed=3)
+    labels = np.array(RISKS)[positions]
+    model, description = imported(pipeline, tmp_path, held, labels, target="grade")
+    assert {"reasons", "sets"} <= set(model.outputs)
+    assert description.held_out.metrics["accuracy"] == pytest.approx(pipeline.score(held, labels))
+    assert (model.target.name, description.feature_types["owner"]) == ("grade", "boolean")
+
+
+def test_constraints_are_described(tmp_path):
+    estimator = ordsel.ProportionalOdds(monotone={"age": -1}).fit(WHOLE, POSITIONS)
+    assert imported(estimator, tmp_path)[1].monotone == {"age": -1}
+
+
 def test_an_estimator_keeps_no_training_row_for_its_export():
     rows = np.random.default_rng(0).normal(size=(50, 3))
     kept = ordsel.ProportionalOdds().fit(rows, rows[:, 0] > 0)._sketch.table
@@ -139,15 +169,29 @@ def test_an_estimator_keeps_no_training_row_for_its_export():
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:Column")
-def test_auto_and_the_default_pools(tmp_path):
-    auto = ordsel.Auto(RISKS, time_budget=600, n_jobs=1)
+@pytest.mark.filterwarnings("ignore:Column", "ignore:The time budget")
+def test_auto_alone_and_after_other_steps(tmp_path):
+    auto = ordsel.Auto(RISKS, time_budget=1, n_jobs=1)
     _, description = assert_served_alike(auto.fit(X, y), NEW, tmp_path)
-    assert description.search.score == auto.search_.score
+    assert description.search.score == description.held_out.score == auto.search_.score
     assert description.request["target"] == "risk"
-    for estimator in ordsel.KNORAU(), ordsel.OrdinalSelection(**ORDER):
-        _, description = assert_served_alike(estimator.fit(WHOLE, y), NEW_WHOLE, tmp_path)
-        assert len(description.members) == estimator.model_.pool.shape.members
+    assert_served_alike(piped(auto).fit(X, y), NEW, tmp_path, X)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", [ordsel.KNORAU, ordsel.OrdinalSelection])
+def test_the_default_pools(method, tmp_path):
+    estimator = method(DSEL_perc=0.5).fit(WHOLE[:80], POSITIONS[:80])
+    _, description = assert_served_alike(estimator, NEW_WHOLE, tmp_path)
+    assert len(description.members) == estimator.model_.pool.shape.members
+
+
+class Doubled(TransformerMixin, BaseEstimator):
+    def fit(self, X, y):
+        return self
+
+    def transform(self, X):
+        return 2 * X
 
 
 @pytest.mark.parametrize(
@@ -155,6 +199,7 @@ def test_auto_and_the_default_pools(tmp_path):
     [
         (ordsel.OLA([TREE, BernoulliNB()]), r"member 1 \(BernoulliNB\)"),
         (ordsel.OLA([make_pipeline(KernelPCA(2), TREE)]), r"member 0 .*step 'kernelpca'"),
+        (make_pipeline(Doubled(), ordsel.AllThreshold()), r"step 'doubled' \(Doubled\)"),
         (ordsel.ContinuationRatio(BernoulliNB()), r"estimator \(BernoulliNB\)"),
         (ordsel.StackedClassifier([TREE], meta_classifier=BernoulliNB()), "BernoulliNB"),
         (

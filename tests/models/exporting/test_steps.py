@@ -16,9 +16,12 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from ordsel import ProportionalOdds, SingleBest, export
 from tests.models.exporting.served import NUMBERS, TEXTS, TREE, assert_served_alike, queries, table
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:Found unknown categories"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings(
+        "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:Found unknown categories"
+    ),
+]
 
 X, y = table()
 NEW = queries()
@@ -117,6 +120,7 @@ def test_each_kind_of_table_spells_missing_text_in_its_own_way(kind, tmp_path):
                 ensemble.GradientBoostingClassifier(n_estimators=4),
                 ensemble.BaggingClassifier(linear_model.Perceptron(), 3),
                 linear_model.SGDClassifier("log_loss"),
+                ensemble.AdaBoostClassifier(n_estimators=4),
                 linear_model.RidgeClassifier(),
                 svm.SVC(),
                 KNeighborsClassifier(),

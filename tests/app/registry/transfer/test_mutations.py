@@ -10,7 +10,13 @@ import os
 import numpy as np
 import polars as pl
 import pytest
+from sklearn import impute, preprocessing
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import make_pipeline
 
+import ordsel
 from ordsel.catalogue import METHODS
 from ordsel.core.errors import Invalid
 from ordsel.exporting import archive
@@ -18,6 +24,7 @@ from ordsel.outputs import OUTPUTS
 from ordsel_server.registry.transfer.validation import read_validated
 from tests.app.harness import ok
 from tests.catalogue.tiny import request, table
+from tests.models.exporting import served
 
 ROUNDS = int(os.environ.get("MUTATION_ROUNDS", "60"))
 LEARNERS = {
@@ -36,6 +43,15 @@ FITS["options"] = {
     "decision": {"costs": (1 - np.eye(4)).tolist()},
     "calibrate": True,
     "coverage": 0.8,
+}
+STEPS = {
+    "power": [preprocessing.PowerTransformer(), impute.KNNImputer(), preprocessing.Normalizer()],
+    "quantiles": [
+        preprocessing.QuantileTransformer(n_quantiles=9),
+        impute.SimpleImputer(add_indicator=True),
+        impute.SimpleImputer(missing_values=0.5),
+        preprocessing.MinMaxScaler(),
+    ],
 }
 ODD = [None, -1, 0, 1, 2, 7, 10**6, 2**63 - 1, 0.5, -1e308, "", "x", True, [], {}]
 
@@ -111,7 +127,25 @@ def test_a_changed_export_is_refused_or_answers(api, rows, name, case):
     model, _ = read_validated(io.BytesIO(content))
     X = model.encoder.from_rows(rows).X
     assert model.predict(X, ["probabilities"])["probabilities"].tolist() == expected
+    assert_changes_are_refused_or_harmless(content, case)
 
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("case", STEPS)
+def test_so_is_one_from_python(case, tmp_path):
+    X, y = served.table(60)
+    X = X.drop(columns="rooms")
+    numbers = make_pipeline(*STEPS[case]), ["income", "age"]
+    texts = preprocessing.OneHotEncoder(handle_unknown="ignore"), served.TEXTS
+    columns = make_column_transformer(numbers, texts)
+    pool = [
+        make_pipeline(columns, last).fit(X, y) for last in (clone(served.TREE), RidgeClassifier())
+    ]
+    ordsel.export(ordsel.OLA(pool).fit(X, y), tmp_path / "model")
+    assert_changes_are_refused_or_harmless((tmp_path / "model").read_bytes(), case)
+
+
+def assert_changes_are_refused_or_harmless(content, case):
     refusals = 0
     for seed in range(ROUNDS):
         document = archive.read(io.BytesIO(content))
