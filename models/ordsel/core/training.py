@@ -20,6 +20,7 @@ class Outline:
     dsel_rows: int | None = None
     ordered: bool = False  # the caller or the file gave a class order, or asked for one
     has_costs: bool = False  # the caller gave a decision with costs
+    constrained: bool = False  # some features have monotone constraints
 
     @property
     def rows(self) -> int:
@@ -85,4 +86,5 @@ class Training:
             weighted=self.weight is not None,
             dsel_rows=None if self.dsel is None else len(self.dsel[1]),
             ordered=ordered,
+            constrained=bool(self.monotone),
         )

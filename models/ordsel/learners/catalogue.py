@@ -113,6 +113,11 @@ def default_cut_learner() -> Learner:
     return Average(of=[LogisticRegression(), default_extra_trees(), GradientBoosting()])
 
 
+def constrained_cut_learner() -> Learner:
+    """Under constraints a tree's first splits bound all later leaves, so random ones ruin it."""
+    return Average(of=[LogisticRegression(), GradientBoosting()])
+
+
 def default_boosting() -> Learner:
     return GradientBoosting(max_iter=60, max_leaf_nodes=15)
 

@@ -11,7 +11,13 @@ from ordsel.core.errors import Refusal
 from ordsel.core.training import Outline, Training
 from ordsel.frozen.predictor import Predictor
 from ordsel.learners.base import Learner, check_size
-from ordsel.learners.catalogue import AnyLearner, by_kind, check_constraints, default_cut_learner
+from ordsel.learners.catalogue import (
+    AnyLearner,
+    by_kind,
+    check_constraints,
+    constrained_cut_learner,
+    default_cut_learner,
+)
 from ordsel.learners.fitting import fit_arguments, require_frozen
 from ordsel.methods.selection import DselSource, dataset_of, dsel_rows, fit_pool
 from ordsel.methods.specs import EstimatorSpec, exported, spec_of
@@ -81,18 +87,27 @@ class Ordinal(ClassWeighted):
         return require_frozen(model)
 
 
-class Decomposed(Ordinal):
-    learner: AnyLearner = Field(
-        default_factory=default_cut_learner,
-        description="Default: the average of logistic regression, extra trees and boosting.",
-    )
-    params_fit: list[dict[str, Any]] | None = Field(
-        None, max_length=1000, description="For each cut, parameters that replace the learner's."
-    )
+class WithLearner(Ordinal):
+    learner: AnyLearner
 
     def check_constraints(self) -> None:
         super().check_constraints()
         check_constraints(self.learner)
+
+    def learner_for(self, outline: Outline) -> Learner:
+        by_default = outline.constrained and "learner" not in self.model_fields_set
+        return (constrained_cut_learner() if by_default else self.learner).resolve(outline)
+
+
+class Decomposed(WithLearner):
+    learner: AnyLearner = Field(
+        default_factory=default_cut_learner,
+        description="Default: the average of logistic regression, extra trees and boosting. With "
+        "`monotone`, without the extra trees.",
+    )
+    params_fit: list[dict[str, Any]] | None = Field(
+        None, max_length=1000, description="For each cut, parameters that replace the learner's."
+    )
 
     def resolve(self, outline: Outline) -> Self:
         outline = self.weighted_outline(outline)
@@ -103,7 +118,7 @@ class Decomposed(Ordinal):
                 f"rows make {cuts} cuts. Give one entry for each cut."
             )
         binary = replace(outline, class_counts=(outline.rows, 0))
-        resolved = self.model_copy(update={"learner": self.learner.resolve(binary)})
+        resolved = self.model_copy(update={"learner": self.learner_for(binary)})
         check_size(resolved.size(outline))
         return resolved
 
@@ -136,20 +151,16 @@ class Decomposed(Ordinal):
         return learners
 
 
-class Regressed(Ordinal):
+class Regressed(WithLearner):
     learner: AnyLearner = Field(
         default_factory=default_cut_learner,
         description="Used in its regression form. Default: the average of ridge regression, "
-        "extra trees and boosting.",
+        "extra trees and boosting. With `monotone`, without the extra trees.",
     )
-
-    def check_constraints(self) -> None:
-        super().check_constraints()
-        check_constraints(self.learner)
 
     def resolve(self, outline: Outline) -> Self:
         outline = self.weighted_outline(outline)
-        learner = self.learner.resolve(outline)
+        learner = self.learner_for(outline)
         learner.build_regressors(seed=0)  # refuses parameters that only a classifier has
         resolved = self.model_copy(update={"learner": learner})
         check_size(resolved.size(outline))

@@ -71,6 +71,7 @@ def outline_of(request: Learning, plan: Plan, dsel: Dataset | None) -> Outline:
         dsel_rows=dsel.info.rows if dsel else None,
         ordered=plan.order_given,
         has_costs=request.has_costs,
+        constrained=bool(plan.monotone),
     )
 
 
