@@ -1,6 +1,7 @@
 """A whole fit: encoding, the method or the search for one, then calibration and sets."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from ordsel.core.splits import FOLDS, Splitter
 from ordsel.core.training import Training
 from ordsel.evaluation.calibration import Calibration, CumulativeCalibration, Recalibrated, Scaling
 from ordsel.evaluation.conformal import Conformal, CoverageBy
+from ordsel.evaluation.contradictions import contradicted
 from ordsel.evaluation.held_out import HeldOut, cross_validate
 from ordsel.evaluation.peaks import cause_of_peaks
 from ordsel.features import Encoder, Labelled, Plan
@@ -24,6 +26,7 @@ from ordsel.frozen.predictor import Predictor
 from ordsel.methods.base import Method
 from ordsel.model import FittedModel
 from ordsel.reasons import Reference
+from ordsel.tables.spelling import listing
 
 # Of the progress bar, for an encoder and for one that also learns from the classes.
 ENCODING_SHARE, LEARNING_SHARE = 0.03, 0.3
@@ -100,11 +103,7 @@ def fit_model(
             "A `predict` key gets labels from this model, but no probabilities, competences or "
             "sets. Change that setting, or give trusted callers the `inspect` scope."
         )
-    if plan.monotone and not follows_order(decision, training.n_classes):
-        notes.append(
-            "The `monotone` constraints hold for the cumulative probabilities, but this decision "
-            'does not carry them over to the label. "decision": "median" does.'
-        )
+    notes += _constraint_warnings(encoder, training, decision)
     renumbered = not np.array_equal(rows, np.arange(len(rows)))
     model = FittedModel(
         encoder=encoder,
@@ -118,6 +117,19 @@ def fit_model(
         reference=Reference.of(training.X, encoder.spans, training.weight),
     )
     return model, outcome, notes
+
+
+def _constraint_warnings(encoder: Encoder, training: Training, decision: Decision) -> Iterator[str]:
+    if names := contradicted(encoder, training):
+        yield (
+            f"The rows go against the constraints on {listing(names)}, so the model can make "
+            "little use of them. Check the signs in `monotone`: 1 is toward the last class."
+        )
+    if training.monotone and not follows_order(decision, training.n_classes):
+        yield (
+            "The `monotone` constraints hold for the cumulative probabilities, but this decision "
+            'may still move a label the other way. "decision": "median" never does.'
+        )
 
 
 def fit_outcome(

@@ -28,6 +28,8 @@ from ordsel.selection.selector import Measure
 MODEL_FORMAT = 2
 # About what a number takes in JSON.
 NUMBER_BYTES = 20
+# Probabilities this close to a tie are tied.
+ROUNDING = 1e-12
 
 
 class Unassessed(Invalid):
@@ -138,7 +140,7 @@ class FittedModel(Storable):
         if "reasons" in outputs:
             answer["reasons"] = as_records(self.reasons(X))
         if "labels" in outputs or "sets" in outputs:
-            answer["labels"] = decide(answer["probabilities"], self.rule)
+            answer["labels"] = self._labels(answer["probabilities"])
         if "sets" in outputs:
             threshold, ordered = (coverage or self.covering()).threshold, self.target.ordered
             answer["sets"] = prediction_sets(
@@ -147,6 +149,12 @@ class FittedModel(Storable):
         if "neighbours" in outputs and self.source_rows is not None:
             answer["neighbours"] = self.source_rows[answer["neighbours"]]
         return answer
+
+    def _labels(self, probabilities: Matrix) -> Indices:
+        if self.encoder.monotone:
+            # Trees often give a tie. If rounding broke it, the label could go against a constraint.
+            probabilities = probabilities + ROUNDING * (np.arange(probabilities.shape[1]) == 0)
+        return decide(probabilities, self.rule)
 
     def reasons(self, X: Matrix) -> Reasons:
         return find_reasons(

@@ -94,7 +94,7 @@ class Encoder(Storable):
         """A name for each column of `X`. A category's columns are called `name=level`."""
         return self._assembly.layout.labels
 
-    @property
+    @cached_property
     def monotone(self) -> dict[str, Direction]:
         """The features that have a constraint."""
         ordered = (one for one in self.columns if not isinstance(one, Text))

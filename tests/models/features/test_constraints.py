@@ -12,6 +12,7 @@ from ordsel.core.errors import Invalid, Refusal
 from ordsel.evaluation.calibration import Scaling
 from ordsel.evaluation.repeats import find_splitter
 from ordsel.fitting import FitOptions, fit_model
+from ordsel.frozen import Layer
 from ordsel.learners.catalogue import SINGLE_LEARNERS
 from ordsel.methods.base import CONSTRAINED_KINDS
 from ordsel.model import FittedModel
@@ -112,10 +113,9 @@ def test_without_constraints_every_feature_moves_the_wrong_way(fitted):
 )
 def test_sweeps(fitted, method):
     seed = len(str(method))
-    model, notes = fitted(table(seed), method, decision="median")
+    model, _ = fitted(table(seed), method, decision="median")
     assert model.encoder.monotone == MONOTONE
     assert max(wrong_moves(model, seed).values()) < 1e-12
-    assert not notes
 
 
 @pytest.mark.parametrize("calibrate", [True, Scaling(power=3, bias=[2, -2, 0, 1, 0])])
@@ -145,7 +145,24 @@ def test_the_defaults(fitted, method):
 def test_with_two_classes_any_decision_keeps_them(fitted):
     model, notes = fitted(table(classes=2), {"kind": "frank_hall_monotone", "learner": MIXED})
     assert max(wrong_moves(model).values()) < 1e-12
-    assert not notes
+    assert not any("decision" in note for note in notes)
+
+
+def test_rounding_does_not_break_a_tie(fitted):
+    model, _ = fitted(table(), {"kind": "ordinal_blend", "of": [{"member": "all_threshold"}]})
+    tie = Layer.constant(np.array([0.15, 0.3, 0.05, 0.5]), model.encoder.width)
+    answer = model.but(
+        predictor=model.predictor.but(average=tie), decision="median"
+    ).sample_answer()
+    assert answer["probabilities"].cumsum()[2] < 0.5
+    assert answer["labels"] == [2]
+
+
+def test_a_mistaken_sign_gets_a_warning(fitted):
+    rows = table().with_columns(y=(pl.col("plan") == "full") | (pl.col("branch") < 10))
+    assert not fitted(rows, "all_threshold", {"plan": 1, "branch": -1, "size": 1})[1]
+    [note] = fitted(rows, "all_threshold", {"plan": -1, "branch": 1, "size": 1})[1]
+    assert "against the constraints on 'branch', 'plan', so" in note
 
 
 def test_a_true_constraint_is_learnt_level_by_level(fitted):

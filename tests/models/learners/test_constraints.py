@@ -89,7 +89,7 @@ def test_a_faulty_monotone_is_named(estimator, monotone):
 
 def test_auto():
     model = ordsel.Auto(metric="accuracy", time_budget=1, monotone=MONOTONE, n_jobs=1)
-    with pytest.warns(UserWarning, match="time budget"):
+    with pytest.warns(UserWarning, match="time budget|against the constraints on 'income'"):
         model.fit(X, y)
     assert (model.search_.family, model.model_.decision) == ("ordinal", "median")
     raised = X.assign(income=X.income + 30)

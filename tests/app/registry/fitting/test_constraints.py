@@ -1,5 +1,7 @@
 """The field `monotone`, from a request to the version's answers."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -36,6 +38,8 @@ def test_a_refit_does_not_lose_them_unasked(api, name):
     job = ok(api.fit(name, monotone={"Debt": 1, "years_employed": 1}), 201)
     assert '"decision": "median"' in job["warnings"][-1]
     assert ok(api.get(f"/v1/models/{name}"))["monotone"] == MONOTONE
+    page = api.get(f"/v1/models/{name}/report").text
+    assert re.search(r"(?s)Monotone constraints.*debt</bdi></th>\s*<td><bdi>high<", page)
     refused(api.fit(name), 409, "'debt', 'years_employed' no longer hold", "promote")
     refused(api.fit(name, monotone=MONOTONE | {"debt": -1}), 409, "on 'debt' no longer")
     assert keeps_them(api, name)
