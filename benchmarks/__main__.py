@@ -14,6 +14,7 @@ SUITES = {
     "everyday": "everyday:main",
     "upload": "upload:main",
     "validation": "validation:main",
+    "constraints": "constraints:main",
     "bulk": "bulk:main",
     "scaling": "scaling:main",
     "text": "text:main",
