@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import (
+    MinMaxScaler,
+    OneHotEncoder,
+    PowerTransformer,
+    RobustScaler,
+    StandardScaler,
+)
 
 import ordsel
 from ordsel.frozen import Opaque, freeze
@@ -15,6 +21,7 @@ from tests.models.exporting.served import (
     as_rows,
     assert_served_alike,
     imported,
+    piped,
     queries,
     table,
 )
@@ -143,6 +150,30 @@ def test_a_pool_of_both_with_text_labels(fitted, names, tmp_path):
     estimator = ordsel.APosteriori(pool, random_state=0).fit(X, labels)
     _, description = assert_served_alike(estimator, new, tmp_path, tolerance=1e-6)
     assert [one["kind"] for one in description.members] == ["XGBClassifier", "LGBMClassifier"]
+
+
+@pytest.mark.parametrize("scaler", [StandardScaler, MinMaxScaler, RobustScaler])
+def test_scalers_round_float32_as_they_did_when_the_thresholds_were_learnt(scaler, tmp_path):
+    X, y = table()
+    X, new = (one[NUMBERS].fillna(1).astype(np.float32) for one in (X, NEW))
+    member = make_pipeline(scaler(), xgboost()).fit(X, y)
+    assert_as_member(member, X, y, new, tmp_path)
+    in_python = ordsel.SingleBest([member]).fit(X, y).predict_proba(new)
+    np.testing.assert_allclose(in_python, member.predict_proba(new), 0, 3e-7)
+    pipeline = make_pipeline(scaler(), ordsel.ContinuationRatio(xgboost())).fit(X, y)
+    assert_served_alike(pipeline, new, tmp_path, tolerance=1e-6)
+
+
+def test_float32_that_cannot_be_followed_is_refused(tmp_path):
+    X, y = table()
+    X, new = (one.astype(dict.fromkeys(NUMBERS, np.float32)) for one in (X, NEW))
+    pipeline = piped(ordsel.ContinuationRatio(xgboost())).fit(X, y)
+    with pytest.raises(ValueError, match="Give X"):
+        ordsel.export(pipeline, tmp_path / "model")
+    assert_served_alike(pipeline, new, tmp_path, X, tolerance=1e-6)
+    pipeline = make_pipeline(PowerTransformer(), pipeline[-1]).fit(X[NUMBERS], y)
+    with pytest.raises(ValueError, match="Fit on float64"):
+        ordsel.export(pipeline, tmp_path / "model")
 
 
 def test_regressors(tmp_path):

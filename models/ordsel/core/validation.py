@@ -89,6 +89,11 @@ def columns_of(X: Any) -> list[Array]:
     return [np.asarray(X[name]) for name in X.columns] if hasattr(X, "columns") else list(X.T)
 
 
+def has_float32(table: Any) -> bool:
+    dtypes = getattr(table, "dtypes", [getattr(table, "dtype", None)])
+    return any(str(dtype).lower() == "float32" for dtype in dtypes)
+
+
 def is_missing(cell: Any) -> bool:
     """NaN and NaT differ from themselves, and pandas' NA does not know if it does."""
     same = cell == cell

@@ -26,7 +26,7 @@ def with_encoder(
     predictor: Predictor, sources: list[Source], monotone: list[int], table: Any
 ) -> tuple[Encoder, Predictor]:
     """`predictor` reads a cell for each source. The `table`, if any, shows what is usual."""
-    cells = [None] * len(sources) if table is None else columns_of(_dense(table))
+    cells = [None] * len(sources) if table is None else columns_of(dense_table(table))
     numeric = all(source.type in ("number", "boolean") for source in sources)
     if numeric and isinstance(predictor, Prepared) and isinstance(predictor.steps, Fill):
         # An encoder fills in missing numbers itself, as it does for a fit in the service.
@@ -43,12 +43,12 @@ def with_encoder(
 
 def encoded(encoder: Encoder, table: Any) -> Matrix:
     """A caller's table, read as the service reads one."""
-    columns = pl.DataFrame(columns_named(_dense(table), encoder.features))
+    columns = pl.DataFrame(columns_named(dense_table(table), encoder.features))
     finite = columns.with_columns(pl.col(pl.Float64).clip(-LARGEST, LARGEST)).fill_nan(None)
     return encoder.from_frame(finite).X
 
 
-def _dense(table: Any) -> Any:
+def dense_table(table: Any) -> Any:
     return dense(table) if issparse(table) else table
 
 

@@ -11,18 +11,20 @@ from ordsel.auto_estimator import Auto
 from ordsel.core.arrays import Array, Matrix, sample_of, slices
 from ordsel.core.metrics import default_metric
 from ordsel.core.splits import Splitter
-from ordsel.core.validation import any_table, feature_names, monotone_of
+from ordsel.core.validation import any_table, columns_of, feature_names, monotone_of
 from ordsel.evaluation.conformal import Conformal
 from ordsel.evaluation.held_out import HeldOut
 from ordsel.evaluation.leaderboard import Estimate
 from ordsel.evaluation.peaks import cause_of_peaks
 from ordsel.evaluation.quality import Sets
-from ordsel.exporting.columns import encoded, with_encoder
+from ordsel.exporting.columns import dense_table, encoded, with_encoder
 from ordsel.features import Encoder, Target
 from ordsel.frozen.freeze import TOLERANCE
 from ordsel.frozen.inputs import Inputs, Source, Unfrozen
+from ordsel.frozen.predictor import Predictor
 from ordsel.frozen.prepared import Prepared
 from ordsel.frozen.transformers import steps_of
+from ordsel.frozen.trees import Trees
 from ordsel.model import FittedModel
 from ordsel.ordinal.classes import positions_in
 from ordsel.reasons.cells import Typical
@@ -69,13 +71,11 @@ def model_of(parts: Parts, X: Any, target: str) -> FittedModel:
         # No step with a frozen form lacks it, so this raises the error that names the step.
         steps_of(parts.steps[:1], Inputs.finite(0))
     sources = [Source(name) for name in feature_names(parts.first)]
-    inputs = Inputs([*sources], np.full(len(sources), np.nan), raw=True)
     table = None if parts.steps else last._sketch.table
     if X is not None:
         table = parts.table(X)
         table = _safe_indexing(table, sample_of(np.arange(table.shape[0]), CHECKED_ROWS))
-    before = steps_of(parts.steps, inputs if table is None else inputs.seen_in(table))
-    predictor = Prepared.of(before.block, last.predictor_for(before.outputs))
+    predictor = _predictor(parts, sources, table)
     # Other steps may turn a constraint round, or hide the column that it is about.
     constrained = not parts.steps and hasattr(last, "monotone")
     monotone = monotone_of(last) if constrained else [0] * len(sources)
@@ -107,6 +107,33 @@ def assessed(model: FittedModel, parts: Parts, X: Any, y: Any) -> tuple[FittedMo
         metric = search.metric
     estimate = Estimate.on(answers, metric, sets=Sets.of(answers, conformal, None))
     return model.but(conformal=conformal), estimate
+
+
+def _predictor(parts: Parts, sources: list[Source], table: Any) -> Predictor:
+    """Without a table, only what reached the last step shows if the first read float32."""
+    last, width = parts.last._sketch.table, len(sources)
+    single = table is None and getattr(last, "dtype", None) == np.float32
+    dtype = np.float32 if single else np.float64
+    inputs = Inputs([*sources], np.full(width, np.nan), [dtype] * width, raw=True)
+    before = steps_of(parts.steps, inputs if table is None else inputs.seen_in(table))
+    predictor = parts.last.predictor_for(before.outputs)
+    splits = any(isinstance(part, Trees) for part in predictor.parts())
+    if (
+        table is None
+        and splits
+        and not single
+        and any(map(_was_float32, columns_of(dense_table(last))))
+    ):
+        raise Unfrozen("its trees split on float32, and it does not say in which columns. Give X")
+    return Prepared.of(before.block, predictor)
+
+
+def _was_float32(cells: Array) -> bool:
+    """Whether they all fit one, and not just for being round numbers."""
+    values = (
+        cells[np.abs(cells) < 1e30].astype(np.float64) if cells.dtype.kind == "f" else np.zeros(1)
+    )
+    return bool((values == values.astype(np.float32)).all() and (values * 4096 % 1).any())
 
 
 def _target(parts: Parts, name: str) -> Target:

@@ -123,11 +123,13 @@ def from_one_hot(encoder: Any, inputs: Inputs) -> Step:
         width += int(kept.sum())
     placed = inputs.through(Codes.of(codings, inputs))
     one_hot = OneHot(n_features=len(inputs), width=width)
-    return placed.then(placed.outputs.through(one_hot, sparse=encoder.sparse_output))
+    given = {"sparse": encoder.sparse_output, "dtypes": [encoder.dtype] * width}
+    return placed.then(placed.outputs.through(one_hot, **given))
 
 
 def from_ordinal(encoder: Any, inputs: Inputs) -> Step:
-    return inputs.through(Codes.of(dict(enumerate(ordinal_codings(encoder))), inputs))
+    codes = Codes.of(dict(enumerate(ordinal_codings(encoder))), inputs)
+    return inputs.through(codes, dtypes=[encoder.dtype] * len(inputs))
 
 
 def ordinal_codings(encoder: Any) -> list[Coding]:
@@ -151,7 +153,8 @@ def from_target_encoder(encoder: Any, inputs: Inputs) -> Step:
         j: Coding(encoder.categories_[j // len(means)], values, means[j % len(means)])
         for j, values in enumerate(encoder.encodings_)
     }
-    return copies.then(copies.outputs.through(Codes.of(codings, copies.outputs)))
+    codes = Codes.of(codings, copies.outputs)
+    return copies.then(copies.outputs.through(codes, dtypes=[float] * len(codes)))
 
 
 def recoded(codings: Mapping[int, Coding], inputs: Inputs) -> Step:

@@ -1,5 +1,6 @@
 """scikit-learn's trees, forests and boosted trees."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def from_gradient_boosting(model: Any, inputs: Inputs) -> Block:
     trees = [_nodes(member.tree_) for member in model.estimators_.ravel()]
     trees = [tree._replace(values=rate * tree.values) for tree in trees]
     slots = np.arange(len(trees)) % len(bias)
-    return inputs.for_numbers(Trees.boosted(model, trees, slots, Inputs.finite(len(inputs)), bias))
+    return inputs.for_numbers(Trees.boosted(model, trees, slots, replace(inputs, raw=False), bias))
 
 
 def from_histogram_boosting(model: Any, inputs: Inputs) -> Block:

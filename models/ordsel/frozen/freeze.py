@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -17,6 +18,7 @@ from sklearn.pipeline import Pipeline
 
 from ordsel.core.arrays import Indices, Matrix, sample_of
 from ordsel.core.storable import Storable
+from ordsel.core.validation import has_float32
 from ordsel.frozen import forests, layers
 from ordsel.frozen.block import Average, Block, Chain
 from ordsel.frozen.expansion import from_svm
@@ -36,13 +38,15 @@ TOLERANCE = 1e-6
 SAMPLE_ROWS = 32
 
 
-def freeze(learner: Any, X: Matrix) -> Block:
+def freeze(learner: Any, X: Matrix, table: Any = None) -> Block:
     """The learner as plain arrays, or as `Opaque` if it has no form or its form disagrees.
 
     The two are compared on rows of `X`, so that a library upgrade cannot silently change answers.
+    If the caller's own `table` has float32, that may be what the learner's steps compute in.
     """
+    dtype = np.float32 if has_float32(table) else np.float64
     try:
-        block = form_of(learner, Inputs.finite(X.shape[1]))
+        block = form_of(learner, Inputs.finite(X.shape[1], dtype))
     except Unfrozen:
         return Opaque(learner=learner, n_features=X.shape[1])
     except AttributeError as error:
@@ -100,8 +104,7 @@ def frozen_throughout(model: S) -> S:
     def frozen(part: Any) -> Any:
         if isinstance(part, Opaque):
             with inside("learner", part.learner):
-                inputs = Inputs([None] * part.n_features, np.zeros(part.n_features), raw=True)
-                return form_of(part.learner, inputs)
+                return form_of(part.learner, replace(Inputs.finite(part.n_features), raw=True))
         if isinstance(part, list):
             return [*map(frozen, part)]
         if isinstance(part, Storable) and any(isinstance(one, Opaque) for one in part.parts()):

@@ -39,7 +39,8 @@ def from_knn_imputer(imputer: Any, inputs: Inputs) -> Step:
     if _is_arbitrary(imputer, fill):
         raise Unfrozen("it chooses at random among rows that are equally near. Use SimpleImputer")
     marked = _marked(imputer, inputs)
-    return marked.then(_with_indicator(imputer, marked.outputs.through(fill), marked.outputs))
+    filled = marked.outputs.computing(fill)
+    return marked.then(_with_indicator(imputer, filled, marked.outputs))
 
 
 def _is_arbitrary(imputer: Any, fill: NeighbourFill) -> bool:
@@ -78,4 +79,5 @@ def _with_indicator(imputer: Any, filled: Step, inputs: Inputs) -> Step:
         return filled
     flags = _indicated(imputer.indicator_, inputs)
     both = Beside(blocks=[filled.block, flags.block])
-    return inputs.through(both, sources=filled.outputs.sources + flags.outputs.sources)
+    sources = filled.outputs.sources + flags.outputs.sources
+    return inputs.through(both, sources=sources, inexact=filled.outputs.inexact)

@@ -13,11 +13,12 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import DTypeLike
 from scipy.sparse import issparse
 
 from ordsel.core.arrays import Array, Indices, Vector
 from ordsel.core.sketch import SKETCH_ROWS
-from ordsel.core.validation import as_floats, dense, holds, is_missing
+from ordsel.core.validation import as_floats, holds, is_missing
 from ordsel.frozen.block import Block, Chain, Columns
 from ordsel.frozen.missing import Fill
 
@@ -90,33 +91,43 @@ class Inputs:
 
     sources: list[Source | None]  # None once a step has computed with the column
     typical: Vector  # NaN where nothing is known
+    dtypes: list[DTypeLike]
     raw: bool
     sparse: bool = False
+    # Whether a step has computed in float32, and its frozen form may differ in the last bits.
+    inexact: bool = False
 
     @classmethod
-    def finite(cls, width: int) -> Self:
-        return cls([None] * width, np.zeros(width), raw=False)
+    def finite(cls, width: int, dtype: DTypeLike = float) -> Self:
+        return cls([None] * width, np.zeros(width), [dtype] * width, raw=False)
+
+    @property
+    def single(self) -> bool:
+        """Whether scikit-learn computes with these columns in float32."""
+        return bool(np.result_type(bool, *set(self.dtypes)) == np.float32)
 
     def __len__(self) -> int:
         return len(self.sources)
 
     def seen_in(self, table: Any) -> Self:
         """With the types and the medians that a table of these columns shows."""
-        sparse, typical = issparse(table), self.typical.copy()
-        table = dense(table[:SKETCH_ROWS]) if sparse else table
+        sparse, typical, dtypes = issparse(table), self.typical.copy(), []
+        table = table[:SKETCH_ROWS].toarray() if sparse else table
         columns = [table[name] for name in table.columns] if hasattr(table, "columns") else table.T
         for j, (source, column) in enumerate(zip(self.sources, columns, strict=True)):
             if source:
                 source.meet(column)
-            if holds(cells := np.asarray(column), Number | np.bool_):
+            cells = np.asarray(column)
+            dtypes.append(cells.dtype if cells.dtype.kind in "biuf" else float)
+            if holds(cells, Number | np.bool_):
                 values = as_floats(cells)
                 if len(known := values[np.isfinite(values)]):
                     typical[j] = np.median(known)
-        return replace(self, typical=typical, sparse=self.sparse or sparse)
+        return replace(self, typical=typical, dtypes=dtypes, sparse=self.sparse or sparse)
 
     def take(self, columns: Indices) -> Self:
-        sources = [self.sources[j] for j in columns]
-        return replace(self, sources=sources, typical=self.typical[columns])
+        sources, dtypes = [self.sources[j] for j in columns], [self.dtypes[j] for j in columns]
+        return replace(self, sources=sources, typical=self.typical[columns], dtypes=dtypes)
 
     def require_raw(self) -> None:
         """For a step that refuses some rows. In Python it is left to do so itself."""
@@ -152,7 +163,12 @@ class Inputs:
         """A step that computes new columns, unless `sources` says which they still are."""
         typical = block(self.typical[None]).ravel()
         changes.setdefault("sources", [None] * len(typical))
+        changes.setdefault("dtypes", [np.float32 if self.single else float] * len(typical))
         return Step(block, replace(self, typical=typical, **changes))
+
+    def computing(self, block: Block, **changes: Any) -> "Step":
+        """A step whose form computes in float64, whatever its source does."""
+        return self.through(block, inexact=self.inexact or self.single, **changes)
 
     def picking(self, columns: Indices) -> "Step":
         return Step(Columns(columns=columns, n_features=len(self)), self.take(columns))

@@ -11,6 +11,7 @@ from scipy.stats import yeojohnson
 from ordsel.core.arrays import Matrix, Vector
 from ordsel.frozen.block import Block, Chain, Columnwise
 from ordsel.frozen.layers import Layer, Scaler, from_scaler
+from ordsel.frozen.opaque import named
 from ordsel.kernels.encoding import LARGEST
 
 # `QuantileTransformer` keeps this far from 0 and 1, where the normal quantile is infinite.
@@ -109,6 +110,43 @@ class Quantiles(Columnwise):
         levels = np.where(least > X - _EDGE, 0, np.where(most < X + _EDGE, 1, levels))
         edge = _EDGE - np.spacing(1)
         return np.asarray(ndtri(levels.clip(edge, 1 - edge)))
+
+
+class Float32(Columnwise):
+    """Rounds as a step does that computes in float32."""
+
+    form = "float32"
+
+    n_features: int = Field(ge=1)
+
+    def __len__(self) -> int:
+        return self.n_features
+
+    def transform(self, X: Matrix) -> Matrix:
+        most = np.finfo(np.float32).max
+        return X.clip(-most, most).astype(np.float32).astype(np.float64)
+
+
+def in_float32(block: Block, scaler: Any) -> Block | None:
+    """The block rounded after each operation, if that gives the scaler's every bit."""
+    zeros, rounding = np.zeros(block.shape.features), Float32(n_features=block.shape.features)
+    forms: list[tuple[Block, Block]]
+    if isinstance(block, Stretch):
+        forms = [(Stretch(scale=block.scale, offset=zeros), block.but(scale=zeros + 1))]
+        rows = (np.linspace(-2, 2, 99)[:, None] - block.offset) / block.scale
+    elif isinstance(block, Scaler):
+        # Some scalers round their own numbers first, and some do not.
+        both = np.array([block.mean, block.scale])
+        forms = [
+            (Scaler(mean=mean, scale=zeros + 1), Scaler(mean=zeros, scale=scale))
+            for mean, scale in (both, rounding.transform(both))
+        ]
+        rows = np.linspace(-2, 2, 99)[:, None] * block.scale + block.mean
+    else:
+        return None
+    expected = np.asarray(scaler.transform(named(scaler, rows.astype(np.float32))))
+    chains = (Chain(steps=[rounding, one, rounding, other, rounding]) for one, other in forms)
+    return next((one for one in chains if np.array_equal(one(rows)[:, 0], expected)), None)
 
 
 def from_min_max(scaler: Any) -> Stretch:

@@ -67,7 +67,9 @@ def _side_by_side(
     steps = [_weighted(step, (weights or {}).get(name)) for name, step in parts]
     sources = [source for step in steps for source in step.outputs.sources]
     beside = Beside(blocks=[step.block for step in steps])
-    return inputs.through(beside, sources=sources, sparse=sparse)
+    dtypes = [dtype for step in steps for dtype in step.outputs.dtypes]
+    inexact = any(step.outputs.inexact for step in steps)
+    return inputs.through(beside, sources=sources, dtypes=dtypes, sparse=sparse, inexact=inexact)
 
 
 def _weighted(step: Step, weight: float | None) -> Step:
@@ -75,7 +77,7 @@ def _weighted(step: Step, weight: float | None) -> Step:
         return step
     step.outputs.require_numbers()
     ones = np.ones(len(step.outputs))
-    return step.then(step.outputs.through(scalers.Stretch(scale=weight * ones, offset=0 * ones)))
+    return step.then(step.outputs.computing(scalers.Stretch(scale=weight * ones, offset=0 * ones)))
 
 
 def _from_function(model: Any, inputs: Inputs) -> Step:
@@ -87,7 +89,7 @@ def _from_function(model: Any, inputs: Inputs) -> Step:
     inputs.require_raw()
     inputs.require_numbers()
     ones = np.ones(len(inputs))
-    shifted = inputs.through(scalers.Stretch(scale=ones, offset=ones * (model.func is np.log1p)))
+    shifted = inputs.computing(scalers.Stretch(scale=ones, offset=ones * (model.func is np.log1p)))
     return shifted.then(shifted.outputs.through(scalers.Power(lambdas=0 * ones, method="box-cox")))
 
 
@@ -96,14 +98,16 @@ def _scaling(freezer: Callable[[Any], Block]) -> Freezer:
 
     def step(model: Any, inputs: Inputs) -> Step:
         inputs.require_numbers()
-        return inputs.through(freezer(model))
+        block = freezer(model)
+        exact = scalers.in_float32(block, model) if inputs.raw and inputs.single else None
+        return inputs.computing(block) if exact is None else inputs.through(exact)
 
     return step
 
 
 def _mixing(freezer: Callable[[Any], Block], keeps_sparse: bool = False) -> Freezer:
     """For a step that refuses them."""
-    return lambda model, inputs: inputs.through(
+    return lambda model, inputs: inputs.computing(
         inputs.for_numbers(freezer(model)), sparse=inputs.sparse and keeps_sparse
     )
 

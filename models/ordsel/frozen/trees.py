@@ -8,7 +8,7 @@ import numpy as np
 
 from ordsel.core.arrays import Cube, Indices, Matrix, Vector, within
 from ordsel.frozen.block import Block, Link, Shape, linked
-from ordsel.frozen.inputs import Inputs
+from ordsel.frozen.inputs import Inputs, Unfrozen
 from ordsel.frozen.nodes import Nodes, Table
 from ordsel.frozen.small_trees import SmallTrees
 from ordsel.kernels.small_trees import LANES, sweep_leaves
@@ -49,6 +49,8 @@ class Trees(Block):
     ) -> Self:
         """One member. With `gaps`, even finite inputs may have missing values by now."""
         inputs.require_numbers()
+        if inputs.inexact:  # a threshold is often the very value of some rows
+            raise Unfrozen("it splits on what a step has computed in float32. Fit on float64")
         if doubled := gaps or inputs.raw:
             trees = [tree.doubled(len(inputs)) for tree in trees]
         return cls(

@@ -152,4 +152,4 @@ def _fit_cut(learner: Any, X: Any, splitter: Splitter) -> tuple[Any, Block]:
     fitted, matrix = fit_learner(learner, X, splitter), _numbers(X)
     if matrix is None:
         return fitted, Opaque(learner=fitted, n_features=X.shape[1])
-    return fitted, freeze(fitted, matrix)
+    return fitted, freeze(fitted, matrix, X)

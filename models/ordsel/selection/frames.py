@@ -10,7 +10,7 @@ import polars as pl
 from sklearn.utils import _safe_indexing
 
 from ordsel.core.arrays import Flags, Indices, Matrix, Vector, sample_of
-from ordsel.core.validation import as_floats, as_matrix, columns_of, holds, is_missing
+from ordsel.core.validation import as_floats, as_matrix, columns_of, has_float32, holds, is_missing
 from ordsel.features import Encoder
 from ordsel.features.category import Category
 from ordsel.features.quantity import Quantity
@@ -50,7 +50,8 @@ class Numbers:
     def __call__(self, table: Any) -> Rows:
         X = _matrix(table)
         if (known := np.isfinite(X)).all():
-            return Rows(table if hasattr(table, "columns") else X, X, np.ones(len(X), bool))
+            as_given = hasattr(table, "columns") or has_float32(table)
+            return Rows(table if as_given else X, X, np.ones(len(X), bool))
         return Rows(table, np.where(known, X, self.medians), np.asarray(known.all(axis=1)))
 
     def block_for(self, inputs: Inputs) -> Block:

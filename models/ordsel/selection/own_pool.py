@@ -33,11 +33,10 @@ class FittedMember(NamedTuple):
         if rows.encoded:
             block: Block = Opaque(learner=self.learner, n_features=width)
         elif self.features is None or np.array_equal(self.features, np.arange(width)):
-            block = freeze(self.learner, rows.points)
+            block = freeze(self.learner, rows.points, rows.table)
         else:
-            block = freeze(self.learner, rows.points[:, self.features]).reading(
-                self.features, width
-            )
+            block = freeze(self.learner, rows.points[:, self.features], rows.table)
+            block = block.reading(self.features, width)
         return block.widened(self.classes, n_classes)
 
     def block_for(self, inputs: Inputs, n_classes: int) -> Block:
