@@ -56,19 +56,21 @@ def _feature(source: Source, direction: Any, cells: Array | None) -> Feature:
     if source.type in ("number", "date"):
         return _quantity(source, direction, cells)
     levels = ["false", "true", None] if source.type == "boolean" else list(source.codes)
+    counts = Counter(None if is_missing(c) else str(c) for c in (() if cells is None else cells))
+    # A file cannot tell an empty text from a missing one, so it is whichever the fit had.
+    blank = "" if "" in levels and not counts[None] else None
     usual = None
     if source.type is None:  # no step reads it, so nothing in it is worth a warning
         usual = Usual(rows=MANY, missing=MANY, unseen=MANY)
-    elif cells is not None:
-        counts = Counter(None if is_missing(cell) else str(cell) for cell in cells)
-        unseen = sum(counts[level] for level in counts.keys() - set(levels))
-        unseen *= source.type == "category"
-        usual = Usual(rows=len(cells), missing=counts[None], unseen=unseen)
+    elif counts:
+        others = counts.keys() - set(levels) if source.type == "category" else ()
+        unseen = sum(counts[level] for level in others)
+        usual = Usual(rows=counts.total(), missing=counts[blank], unseen=unseen)
     return Category(
         name=source.name,
         type="boolean" if source.type == "boolean" else "category",
         levels=levels,
-        fill=levels.index(None),
+        fill=levels.index(blank),
         usual=usual,
     )
 
@@ -98,5 +100,6 @@ def _place(column: Feature, source: Source, span: slice) -> tuple[int, int, int]
     """Its start, its levels and its blank, as `Cells` takes them."""
     if not isinstance(column, Category):
         return span.start, 0, span.start + 1
+    blank = span.start + column.levels.index(None)
     none_is_a_level = source.type == "category" and source.blank_is_none
-    return span.start, len(column.levels), -1 if none_is_a_level else span.start + column.fill
+    return span.start, len(column.levels), -1 if none_is_a_level else blank

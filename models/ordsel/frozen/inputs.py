@@ -91,7 +91,7 @@ class Inputs:
 
     sources: list[Source | None]  # None once a step has computed with the column
     typical: Vector  # NaN where nothing is known
-    dtypes: list[DTypeLike]
+    dtypes: Sequence[DTypeLike]
     raw: bool
     sparse: bool = False
     # Whether a step has computed in float32, and its frozen form may differ in the last bits.

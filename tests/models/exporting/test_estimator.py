@@ -117,6 +117,14 @@ def test_dates_count_in_the_region(zone, pool, tmp_path):
     assert description.feature_types["seen"] == "date"
 
 
+def test_an_empty_cell_is_the_empty_text_if_the_fit_had_that_for_its_gaps(tmp_path):
+    rows, new = (one.fillna({"town": ""}) for one in (X, NEW))
+    pipeline = piped(ordsel.ProportionalOdds()).fit(rows, POSITIONS)
+    model, _ = assert_served_alike(pipeline, new, tmp_path)
+    served = model.predict(model.encoder.from_rows(as_rows(NEW)).X, ["probabilities"])
+    np.testing.assert_allclose(served["probabilities"], pipeline.predict_proba(new))
+
+
 def test_a_sparse_table(tmp_path):
     estimator = ordsel.FrankAndHallMonotoneClassifier(LogisticRegression(max_iter=1000))
     rows = (WHOLE / WHOLE.max()).to_numpy(float)
