@@ -1,3 +1,4 @@
+import html
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -23,7 +24,7 @@ def report(api, name, **query):
 def parts(response):
     """The text of each part of a page, by its id."""
     found = re.findall(r'<section[^>]* id="(\w+)">(.*?)</section>', response.text, re.DOTALL)
-    return {id: " ".join(re.sub("<[^>]*>", " ", html).split()) for id, html in found}
+    return {id: " ".join(re.sub("<[^>]*>", " ", text).split()) for id, text in found}
 
 
 def assessments(api, name):
@@ -58,6 +59,14 @@ def test_the_first_visit_cross_validates_once_and_the_result_outlives_the_datase
     assert next(iter(losses)) == "debt"
     assert abs(float(losses["noise"])) < 0.03 < float(losses["housing"])
     assert "≤ low" in shown["tree"]
+    # The bars are the means of what the model answers when the feature is set so.
+    assert "high debt Value" in shown["dependence"]
+    bars = re.findall(r"(\d+) low: ([\d.]+)%", shown["dependence"])[:7]
+    for debt, low in bars[::3]:
+        rows = demo.loans(300).with_columns(noise=noise, debt=int(debt)).to_dicts()
+        mean = np.mean(ok(api.predict(name, rows))["probabilities"], axis=0)
+        assert float(low) == pytest.approx(100 * mean[0], abs=0.051)
+    assert float(bars[0][1]) > float(bars[6][1]) + 30
 
     ok(api.delete(f"/v1/datasets/{name}"), 204)
     assert report(api, name).text == page.text
@@ -104,8 +113,13 @@ def test_a_cancelled_cross_validation_is_only_repeated_on_request(api, name):
     assert job["id"] in parts(overview)["jobs"]
     assert "Refresh" in overview.headers
     assert "cancelled" in parts(report(api, name))["obstacle"]
-    members = parts(report(api, name, again=True))["members"]
-    assert all(word in members for word in ("oracle", "naive_bayes", "Chosen"))
+    assert "cancelled" in api.get(f"/v1/jobs/{job['id']}/report").text
+    shown = parts(report(api, name, again=True))
+    assert all(word in shown["members"] for word in ("oracle", "naive_bayes", "Chosen"))
+    for part in ("members", "trust", "fitted"):
+        assert re.search("0 logistic_regression.* 1 naive_bayes.* 2 decision_tree", shown[part])
+    trusted = re.findall(r"all ([\d.]+)%", shown["trust"])
+    assert sum(map(float, trusted)) == pytest.approx(100, abs=0.2)
 
 
 def test_a_search_is_reported_by_its_honest_score(api, name):
@@ -116,6 +130,7 @@ def test_a_search_is_reported_by_its_honest_score(api, name):
     assert headline == f"{job['result']['search']['score']:.3f}"
     assert f"this model {headline}" in parts(page)["baselines"]
     assert "chosen" in parts(page)["search"]
+    assert "It chose" in parts(page)["search"]
 
 
 def test_many_classes_are_shown_by_their_commonest_mistakes(api, name):
@@ -150,6 +165,27 @@ def test_the_overview_links_to_reports_and_the_api(api):
     refused(api.get(f"/v1/models/{demo.ORDINAL}/report?version=99"), 404, "99")
 
 
+def test_the_request_on_a_page_asks_that_version(api):
+    page = api.get(f"/v1/models/{demo.ORDINAL}/request?version=2")
+    command = html.unescape(parts(page)["request"])
+    url, body = re.search("curl '(.*?)' .*'END' (.*) END", command).groups()
+    answer = ok(api.post(f"http://{url}", content=body))
+    assert (answer["version"], answer["warnings"]) == (2, [])
+
+
+def test_only_a_browser_gets_a_problem_as_a_page(api):
+    browser = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
+    for path, status in {"/v1/jobs/absent/report": 404, "/?offset=x": 422, "/<b>": 404}.items():
+        page = api.get(path, headers=browser)
+        assert page.status_code == status
+        assert ok(api.get(path), status)["detail"] in html.unescape(parts(page)["problem"])
+        assert int(page.headers["Content-Length"]) == len(page.content)
+        assert "X-Request-Id" in page.headers
+    java = {"Accept": "text/html, image/gif, image/jpeg, */*; q=0.2"}
+    refused(api.get("/v1/models/absent", headers=java), 404, "absent")
+    refused(api.delete("/v1/models/absent", headers=browser), 404, "absent")
+
+
 @pytest.mark.parametrize("path", ["/", f"/v1/models/{demo.ORDINAL}/report?wait=0"])
 def test_only_pages_take_the_key_as_a_password(demo_folder, serve, path):
     api = serve(api_key="open:sesame")
@@ -160,6 +196,8 @@ def test_only_pages_take_the_key_as_a_password(demo_folder, serve, path):
         assert response.headers["WWW-Authenticate"].startswith("Basic ")
     refused(api.get(path, auth=("me", "low")), 403, "admin")
     assert api.get(path, headers={"Authorization": "Bearer open:sesame"}).status_code == 200
+    for page in (path, f"/v1/jobs/{demo.JOB}/report", f"/v1/models/{demo.ORDINAL}/request"):
+        assert api.get(page, auth=("open:sesame", "")).status_code == 200
     api.auth = ("anybody", "open:sesame")
     assert api.get(path).status_code == 200
     for response in (api.get("/v1/models"), api.delete(path), api.predict()):
