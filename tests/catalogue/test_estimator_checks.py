@@ -13,7 +13,8 @@ from ordsel.auto import search
 from ordsel.auto.candidates import candidates
 from ordsel.catalogue import METHODS
 
-ESTIMATORS = [name for name in ordsel.__all__ if issubclass(getattr(ordsel, name), BaseEstimator)]
+CLASSES = [name for name in ordsel.__all__ if isinstance(getattr(ordsel, name), type)]
+ESTIMATORS = [name for name in CLASSES if issubclass(getattr(ordsel, name), BaseEstimator)]
 
 FOLDS = "Repeating a row moves rows between the folds, while weighting it does not."
 BY_FOLDS = {
