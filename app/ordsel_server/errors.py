@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from ordsel.core.errors import Fault, Invalid, Problem, TooLarge
 
@@ -36,9 +36,13 @@ class Unavailable(Problem): ...
 class Outage(Unavailable):
     """The catalogue, the store or Dask is out of reach. A job waits for it to come back."""
 
+    code = "outage"
+
 
 class Damaged(Problem):
     """Not a 503: asking again will not help, but promoting another version will."""
+
+    code = "damaged_file"
 
 
 class DiskFull(Problem):
@@ -62,6 +66,23 @@ _STATUSES: dict[type, tuple[int, str]] = {
     Unavailable: (503, "Unavailable"),
     DiskFull: (507, "Storage is full"),
 }
+# For a problem with no code of its own.
+GENERAL_CODES = {
+    400: "bad_request",
+    401: "key_needed",
+    403: "forbidden",
+    404: "not_found",
+    405: "method_not_allowed",
+    408: "too_slow",
+    409: "conflict",
+    413: "too_large",
+    422: "invalid_content",
+    429: "rate_limited",
+    431: "headers_too_large",
+    500: "internal_error",
+    503: "unavailable",
+    507: "disk_full",
+}
 _WORDING = {
     "extra_forbidden": "Unknown field; check its spelling against /docs",
     "model_attributes_type": "Expected a JSON object",
@@ -77,13 +98,27 @@ class ProblemDetails(BaseModel):
 
     title: str
     status: int
+    code: str = Field(description="Stable, for programs to act on: `class_order_needed`.")
     detail: str = Field(description="The cause and the remedy.")
     errors: list[Fault] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _general_code(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """Also for the jobs that failed under release 0.1.0, which had no codes."""
+        general = GENERAL_CODES.get(fields["status"], "bad_request")
+        return fields | {"code": fields.get("code") or general}
 
     @classmethod
     def of(cls, problem: Problem) -> "ProblemDetails":
         status, title = next(_STATUSES[kind] for kind in type(problem).mro() if kind in _STATUSES)
-        return cls(title=title, status=status, detail=problem.detail, errors=list(problem.errors))
+        own = {"code": problem.code, "detail": problem.detail, "errors": problem.errors}
+        return cls.model_validate({"title": title, "status": status, **own})
+
+    @classmethod
+    def of_status(cls, status: int, detail: str, title: str) -> "ProblemDetails":
+        """For a request that reached no route."""
+        return cls.model_validate({"title": title, "status": status, "detail": detail})
 
 
 def invalid(findings: Sequence[Mapping[str, Any]]) -> Invalid:
@@ -96,4 +131,4 @@ def invalid(findings: Sequence[Mapping[str, Any]]) -> Invalid:
         for finding in findings[:20]
     ]
     detail = " ".join(f"`{fault.field}`: {fault.message.rstrip('.')}." for fault in faults[:5])
-    return Invalid(detail, *faults)
+    return Invalid(detail, *faults, code="invalid_request")

@@ -32,11 +32,12 @@ from ordsel_server.settings import Settings
 
 log = logging.getLogger("ordsel")
 
+# In the order in which Swagger UI lists them, which is that of a first use.
 ROUTERS = (
-    prediction.router,
     datasets.router,
     fitting.router,
     fitting.methods,
+    prediction.router,
     evaluations.router,
     jobs.router,
     models.reading,
@@ -71,7 +72,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         title="Ordsel",
         version=__version__,
         description="Upload a table, fit an ordinal or dynamic-selection model, and predict. "
-        "The examples run as they stand on `ordsel serve --demo`.",
+        "The examples run as they stand on `ordsel serve --demo`.\n\n"
+        f"[Back to the models and jobs]({chosen.root_path}/)",
         lifespan=lifespan,
         redoc_url=None,
         # Its spans and logs could hold row values, and looking for an exporter slows each request.

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, StrictBool
@@ -12,7 +13,7 @@ from ordsel.auto.summary import Summary
 from ordsel.core.arrays import Flags
 from ordsel.core.decision import Costs, Decision, follows_order
 from ordsel.core.parallel import stage
-from ordsel.core.schemas import Schema
+from ordsel.core.schemas import Either, Schema
 from ordsel.core.splits import FOLDS, Splitter
 from ordsel.core.training import Training
 from ordsel.evaluation.calibration import Calibration, CumulativeCalibration, Recalibrated, Scaling
@@ -50,7 +51,7 @@ class FitOptions(Schema):
     decision: Decision | None = Field(
         None, description="How probabilities become a label. Default: mode; auto chooses its own."
     )
-    calibrate: StrictBool | Scaling = Field(
+    calibrate: Annotated[StrictBool | Scaling, Either] = Field(
         False, description="Calibrate the probabilities on held-out rows, by five more fits."
     )
     coverage: float | None = Field(

@@ -35,6 +35,8 @@ ROUNDING = 1e-12
 class Unassessed(Invalid):
     """A version's assessment can supply what it lacks."""
 
+    code = "sets_unavailable"
+
 
 class Coverage(NamedTuple):
     """The share of rows whose sets are to hold the true class, and the threshold that gives it."""

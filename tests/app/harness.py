@@ -88,7 +88,7 @@ def ok(response, status=200):
 def refused(response, status, *words):
     problem = ok(response, status)
     assert response.headers["content-type"] == "application/problem+json"
-    assert problem.keys() == {"title", "status", "detail", "errors"}
+    assert problem.keys() == {"title", "status", "code", "detail", "errors"}
     assert problem["status"] == status
     for word in words:
         assert word in problem["detail"]

@@ -68,3 +68,27 @@ def test_a_second_demo_start_fits_nothing_more(demo_folder, serve):
     api = serve(demo=True)
     assert ok(api.get("/v1/jobs"))["total"] == 3
     assert ok(api.get(f"/v1/models/{demo.ORDINAL}"))["versions"] == [1, 2]
+
+
+def test_the_openapi_document_types_each_result_that_jobs_give(api, name):
+    schemas = ok(api.get("/openapi.json"))["components"]["schemas"]
+    options = schemas["Job"]["properties"]["result"]["anyOf"]
+    names = [option["$ref"].rpartition("/")[2] for option in options if "$ref" in option]
+    jobs = {
+        "FitResult": api.fit(name),
+        "BatchResult": api.post(f"/v1/models/{name}/batch", json={"dataset": demo.DATASET}),
+        "Evaluation": api.post(
+            "/v1/evaluations", json=demo.EVALUATION | {"folds": 2, "methods": ["all_threshold"]}
+        ),
+    }
+    for kind, reply in jobs.items():
+        result, schema = ok(reply, 201)["result"], schemas[kind]
+        assert kind in names
+        assert set(schema["required"]) <= result.keys() <= schema["properties"].keys()
+    assert [next(iter(entry)) for entry in result["leaderboard"]][:2] == ["name", "name"]
+
+
+def test_a_dataset_does_not_show_what_only_the_encoder_needs(api):
+    column = ok(api.get(f"/v1/datasets/{demo.DATASET}"))["columns"][0]
+    assert column.keys() >= {"name", "type", "missing", "unit"}
+    assert column.keys().isdisjoint({"heeds_units", "largest", "shown_as_percent"})

@@ -163,7 +163,8 @@ async def _file_field(body: Body) -> AsyncIterator[bytes]:
     except (KeyError, FormParserError) as error:
         raise Invalid("The multipart form is broken. Send the file as the field `file`.") from error
     if form.files != 1:
-        raise Invalid(f"The form must hold one whole field `file`, but it has {form.files}.")
+        fault = f"The form must hold one whole field `file`, but it has {form.files}."
+        raise Invalid(f"{fault} Choose a file.", code="file_needed")
 
 
 class _Form:

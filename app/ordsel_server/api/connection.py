@@ -63,7 +63,7 @@ class Connection(HttpToolsProtocol):
                 unread = self._parse(unread)
         except httptools.HttpParserError:
             detail = "The request is not valid HTTP, or its URL is over the limit of 64 KiB."
-            self._refuse(ProblemDetails(title="Bad request", status=400, detail=detail))
+            self._refuse(ProblemDetails.of_status(400, detail, "Bad request"))
             return
         # The method is entered once the head is whole.
         if self.scope is None or "method" in self.scope:
@@ -72,7 +72,7 @@ class Connection(HttpToolsProtocol):
         self._head_bytes += len(data)
         if self._head_bytes > MAX_HEAD_BYTES and not self.transport.is_closing():
             detail = f"The request's headers are over the limit of {MAX_HEAD_BYTES:,} bytes."
-            self._refuse(ProblemDetails(title="Over a limit", status=431, detail=detail))
+            self._refuse(ProblemDetails.of_status(431, detail, "Over a limit"))
 
     def on_message_complete(self) -> None:
         self.scope["state"][ARRIVED] = True

@@ -144,5 +144,6 @@ def check_local(peer: str, headers: Mapping[bytes, bytes]) -> None:
         return
     raise Forbidden(
         f"This request {cause}, and without a key the service answers only direct local callers. "
-        "Set ORDSEL_API_KEY or run `ordsel keys create`, and send the key as a bearer token."
+        "Set ORDSEL_API_KEY or run `ordsel keys create`, and send the key as a bearer token.",
+        code="local_only",
     )

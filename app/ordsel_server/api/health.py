@@ -45,7 +45,9 @@ async def healthz() -> Alive:
 async def readyz(readiness: Use[Readiness], watcher: Use[Watcher]) -> Ready:
     """Start-up is done: kernels are compiled and live models are loaded."""
     if not readiness.is_set():
-        raise Unavailable("The server is still loading kernels and models. Try again shortly.")
+        raise Unavailable(
+            "The server is still loading kernels and models. Try again shortly.", code="not_ready"
+        )
     return Ready(storage="ok" if watcher.reachable else "unreachable")
 
 

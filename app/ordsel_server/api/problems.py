@@ -82,5 +82,5 @@ async def on_invalid(request: Request, error: RequestValidationError) -> Respons
 
 async def on_unrouted(request: Request, error: HTTPException) -> Response:
     detail = f"There is no {request.method} {request.scope['path'][:200]}. See /docs for what is."
-    details = ProblemDetails(title=error.detail, status=error.status_code, detail=detail)
+    details = ProblemDetails.of_status(error.status_code, detail, error.detail)
     return _reply_on(request.scope, details, **(error.headers or {}))

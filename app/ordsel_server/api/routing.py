@@ -24,7 +24,9 @@ _bearer = HTTPBearer(auto_error=False, description="Needed once the service has 
 FILE = {"type": "string", "format": "binary"}
 FILE_BODIES = {
     "multipart/form-data": {
-        "schema": {"type": "object", "properties": {"file": FILE}, "required": ["file"]}
+        "schema": {"type": "object", "properties": {"file": FILE}},
+        # Or Swagger UI takes the empty form for an edit, and shows it in place of other examples.
+        "example": {"file": ""},
     },
     "application/octet-stream": {"schema": FILE},
 }
@@ -61,8 +63,12 @@ PageQuery = Annotated[Paging, Query()]
 
 
 def documented_body(content: dict[str, Any]) -> dict[str, Any]:
-    """The `openapi_extra` of a route that reads its body itself."""
-    return {"requestBody": {"required": True, "content": content}}
+    """The `openapi_extra` of a route that reads its body itself.
+
+    Swagger UI silently sends nothing while a required file is not chosen, so the route says that.
+    """
+    takes_files = FILE_BODIES.keys() <= content.keys()
+    return {"requestBody": {"required": not takes_files, "content": content}}
 
 
 def inline_schema(model: type[BaseModel]) -> Any:
@@ -107,7 +113,8 @@ class _AdminRoute(Route):
     def admit(self, caller: Caller) -> None:
         if not caller.admin:
             raise Forbidden(
-                f"This key has the `{caller.scope}` scope, and this call needs `admin`."
+                f"This key has the `{caller.scope}` scope, and this call needs `admin`.",
+                code="scope_needed",
             )
 
 

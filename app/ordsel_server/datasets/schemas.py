@@ -3,6 +3,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from ordsel.tables import ReadOptions, TableInfo
+from ordsel.tables.schemas import ColumnDescription
 from ordsel_server.schemas import Moment
 from ordsel_server.storage.files import StoredFile
 
@@ -21,7 +22,7 @@ class DatasetSummary(BaseModel):
 
 
 class DatasetDescription(TableInfo, DatasetSummary):
-    pass
+    columns: list[ColumnDescription]  # type: ignore[assignment]
 
 
 class Rows(BaseModel):

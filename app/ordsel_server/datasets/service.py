@@ -81,7 +81,8 @@ class Datasets:
                 return store.get(db, name), old is None
         raise Conflict(
             f"The dataset {name!r} exists with other content. Add ?replace=true to replace it, "
-            "or choose another name."
+            "or choose another name.",
+            code="dataset_exists",
         )
 
 

@@ -27,7 +27,10 @@ def find(db: sa.Connection, name: str, source: str | None = None) -> Dataset | N
 def get(db: sa.Connection, name: str) -> Dataset:
     if dataset := find(db, name):
         return dataset
-    raise NotFound(f"There is no dataset {name!r}. Upload it with PUT /v1/datasets/{name}.")
+    raise NotFound(
+        f"There is no dataset {name!r}. Upload it with PUT /v1/datasets/{name}.",
+        code="dataset_not_found",
+    )
 
 
 def put(db: sa.Connection, name: str, file: StoredFile, info: TableInfo, source: str) -> None:

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 
+from ordsel.core.errors import Invalid
 from ordsel_server.jobs.quota import Quota
 from ordsel_server.storage.storage import Storage
 
@@ -46,4 +47,6 @@ async def _save(content: AsyncIterable[bytes], path: Path, salt: bytes) -> str:
             if len(pending) >= WRITE_BYTES:
                 await asyncio.to_thread(write)
         await asyncio.to_thread(write)
+        if not file.tell():
+            raise Invalid("No file was sent, or it is empty. Choose a file.", code="file_needed")
     return digest.hexdigest()

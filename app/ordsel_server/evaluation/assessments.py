@@ -91,12 +91,13 @@ class Assessments:
         if state.job and state.running:
             raise Unavailable(
                 f"Sets need held-out probabilities, and the job {state.job.id} is still "
-                f"cross-validating {version} for them. Try again when it has ended."
+                f"cross-validating {version} for them. Try again when it has ended.",
+                code="sets_pending",
             )
         message = f"Sets need held-out probabilities, and {version} has none"
         remedy = state.obstacle or "Its report makes them when an admin key first opens it."
         always = 'A fit with "coverage": 0.9 in its request always has them.'
-        raise Invalid.at(message, f"{remedy} {always}", field="coverage")
+        raise Invalid.at(message, f"{remedy} {always}", field="coverage", code="sets_unavailable")
 
     def prepare(self, work: Work, outcome: Assessment) -> Commit:
         def commit(db: sa.Connection) -> Finished:

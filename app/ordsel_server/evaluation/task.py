@@ -261,7 +261,9 @@ def _importances(features: Sequence[str], trials: Sequence[Trial]) -> list[Impor
 def all_refused(refused: Sequence[Refused]) -> Invalid:
     faults = [Fault(field="methods", message=f"{one.name}: {one.detail}") for one in refused]
     causes = " ".join(fault.message for fault in faults[:3])
-    return Invalid(f"No method can be evaluated on this data. {causes}", *faults)
+    return Invalid(
+        f"No method can be evaluated on this data. {causes}", *faults, code="method_refused"
+    )
 
 
 def pool_recipe(method: Method) -> str | None:

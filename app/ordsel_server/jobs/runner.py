@@ -109,7 +109,9 @@ class Runner:
                     store.requeue(db, job["id"])
                 else:
                     cause = f"The server died or lost the job in all {job['attempts']} attempts."
-                    store.fail(db, job["id"], Unavailable(f"{cause} Try less data."))
+                    store.fail(
+                        db, job["id"], Unavailable(f"{cause} Try less data.", code="job_crashed")
+                    )
         self._jobs.queued.release()
 
     def _serve(self) -> None:
@@ -194,7 +196,7 @@ class Runner:
                 store.requeue(db, job["id"], crashes=crashes)
             else:
                 detail = f"The job failed in {attempts} attempts. {problem}"
-                store.fail(db, job["id"], Unavailable(detail))
+                store.fail(db, job["id"], Unavailable(detail, code=problem.code or "job_crashed"))
 
     def _wait_out(self, job: Row, outage: Outage) -> None:
         """The job stays in hand meanwhile, or the next in the queue would fail the same way."""
@@ -241,5 +243,6 @@ class Runner:
             return None
         return TooLarge(
             f"The job was stopped at its {limit}. Use fewer rows or a lighter learner, "
-            f"or raise ORDSEL_{setting}."
+            f"or raise ORDSEL_{setting}.",
+            code="job_over_limit",
         )

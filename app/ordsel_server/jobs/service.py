@@ -45,7 +45,9 @@ class Jobs:
             if earlier := store.replay(db, new.idempotency):
                 return earlier
             if store.counts(db).get("queued", 0) >= (limit := self._settings.max_queued_jobs):
-                raise Unavailable(f"The queue is full, with {limit} jobs. Try again later.")
+                raise Unavailable(
+                    f"The queue is full, with {limit} jobs. Try again later.", code="queue_full"
+                )
             job = store.add(db, new)
         self.queued.release()
         return job

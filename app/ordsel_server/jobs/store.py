@@ -21,7 +21,9 @@ _SHOWN = sa.select(*(jobs.c[name] for name in Job.model_fields))
 def get(db: sa.Connection, id: str) -> Job:
     row = db.execute(_SHOWN.where(jobs.c.id == id)).mappings().first()
     if row is None:
-        raise NotFound(f"There is no job {id!r}. GET /v1/jobs lists those that are kept.")
+        raise NotFound(
+            f"There is no job {id!r}. GET /v1/jobs lists those that are kept.", code="job_not_found"
+        )
     return Job.model_validate(row)
 
 
@@ -42,14 +44,20 @@ def replay(db: sa.Connection, idempotency: Idempotency | None) -> Job | None:
     same_key = jobs.c.idempotency_key == idempotency.key
     row = db.execute(sa.select(jobs.c.id, jobs.c.fingerprint).where(same_key)).first()
     if row and row.fingerprint != idempotency.fingerprint:
-        raise Invalid("This Idempotency-Key was used for a different request. Choose a new one.")
+        raise Invalid(
+            "This Idempotency-Key was used for a different request. Choose a new one.",
+            code="idempotency_key_reused",
+        )
     return get(db, row.id) if row else None
 
 
 def add(db: sa.Connection, new: NewJob) -> Job:
     for key in set(new.inputs):
         if not db.scalar(sa.select(sa.exists().where(schema.holds.c.file == key))):
-            raise Conflict("The job's data was replaced or deleted just now. Send it again.")
+            raise Conflict(
+                "The job's data was replaced or deleted just now. Send it again.",
+                code="dataset_changed",
+            )
         holds.hold(db, holder(new.id), key)
     row = {"id": new.id, "kind": new.kind, "payload": new.payload, "model": new.model}
     idempotency = asdict(new.idempotency) if new.idempotency else {}

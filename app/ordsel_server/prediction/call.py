@@ -100,7 +100,8 @@ def choose_outputs(
         raise Forbidden(
             f"This model's `{refused[0]}` need a key with the `inspect` scope, since training rows "
             "can be worked out from them. Ask for other outputs, or for a key made by "
-            "`ordsel keys create --scope inspect`."
+            "`ordsel keys create --scope inspect`.",
+            code="scope_needed",
         )
     return outputs, model.covering(share, conformal) if "sets" in outputs else None
 
@@ -110,7 +111,7 @@ def _checked(model: FittedModel, asked: Sequence[str]) -> tuple[str, ...]:
         model.referring()
     if lacking := [name for name in asked if name not in model.outputs and name != "sets"]:
         message = f"This model has no output {lacking[0]!r}. It has {', '.join(model.outputs)}."
-        raise Invalid.at(message, field="outputs")
+        raise Invalid.at(message, field="outputs", code="unknown_output")
     return tuple(dict.fromkeys(asked))
 
 
@@ -121,7 +122,8 @@ def check_size(model: FittedModel, outputs: Sequence[str], limits: TableLimits, 
     if rows > limits.max_rows:
         raise TooLarge(
             f"The request has {rows:,} rows, over the limit of {limits.max_rows:,}. "
-            "Send several requests, or raise ORDSEL_MAX_PREDICT_ROWS."
+            "Send several requests, or raise ORDSEL_MAX_PREDICT_ROWS.",
+            code="too_many_rows",
         )
     if rows == 1:
         return
@@ -131,7 +133,8 @@ def check_size(model: FittedModel, outputs: Sequence[str], limits: TableLimits, 
             f"The reply would have {rows * width:,} values ({width:,} for each row), over the "
             f"limit of {most:,}. Run a batch with POST /v1/models/{{name}}/batch, send at most "
             f"{max(most // width, 1):,} rows at a time, ask for fewer outputs, or raise "
-            "ORDSEL_MAX_REPLY_VALUES."
+            "ORDSEL_MAX_REPLY_VALUES.",
+            code="reply_too_large",
         )
 
 

@@ -60,7 +60,7 @@ class RowsCall(Call):
         rows = document.pop("rows", None) if isinstance(document, dict) else None
         if not (isinstance(rows, list) and rows):
             message = 'The body needs at least one row, as in {"rows": [{"column": 1.5}]}.'
-            raise Invalid.at(message, field="rows")
+            raise Invalid.at(message, field="rows", code="invalid_request")
         try:
             envelope = Envelope.model_validate(document)
         except ValidationError as error:

@@ -91,7 +91,7 @@ class Callers:
 
 def refusal(objection: str) -> Conflict:
     remedy = "Set `promote` to true to go live anyway, or to false to store it."
-    return Conflict.at(objection, remedy, field="promote")
+    return Conflict.at(objection, remedy, field="promote", code="breaks_callers")
 
 
 def compare(work: Work, new: Refit) -> Verdict:

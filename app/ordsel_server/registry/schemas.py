@@ -66,6 +66,16 @@ class VersionDescription(Description, VersionSummary):
     checksum: str
 
 
+class FitResult(BaseModel):
+    """Of a fit or an import."""
+
+    model: str
+    version: int
+    live: bool = Field(description="Whether the version went live.")
+    validation: Validation | None = _if_any("How rows were held out.")
+    search: Search | None = _if_any("If `auto` chose the method.")
+
+
 class ModelSummary(BaseModel):
     name: str
     live_version: int | None

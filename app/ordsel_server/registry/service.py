@@ -59,6 +59,7 @@ class Registry:
             if store.live_number(db, name) == number:
                 raise Conflict(
                     f"Version {number} of {name!r} is live. Promote another first, "
-                    "or delete the whole model."
+                    "or delete the whole model.",
+                    code="version_is_live",
                 )
             store.delete(db, name, number)

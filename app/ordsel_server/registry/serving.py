@@ -63,7 +63,8 @@ class VersionIndex:
         if number is None and any(model == name for model, _ in self.versions):
             raise Conflict(
                 f"No version of {name!r} is live. Promote one with PUT /v1/models/{name}/live, "
-                "or ask with ?version=."
+                "or ask with ?version=.",
+                code="no_live_version",
             )
         raise store.unknown(name, number)
 

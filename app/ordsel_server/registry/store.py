@@ -19,8 +19,14 @@ _LIVE = (sa.func.coalesce(models.c.live_version, 0) == versions.c.version).label
 
 def unknown(name: str, number: int | None = None) -> NotFound:
     if number is None:
-        return NotFound(f"There is no model {name!r}. GET /v1/models lists those that exist.")
-    return NotFound(f"There is no version {number} of {name!r}. See /v1/models/{name}/versions.")
+        return NotFound(
+            f"There is no model {name!r}. GET /v1/models lists those that exist.",
+            code="model_not_found",
+        )
+    return NotFound(
+        f"There is no version {number} of {name!r}. See /v1/models/{name}/versions.",
+        code="version_not_found",
+    )
 
 
 def numbers(db: sa.Connection, name: str) -> list[int]:

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from ordsel.core.arrays import Indices, Matrix
+from ordsel.core.schemas import Either
 
 Cost = Annotated[float, Field(ge=-1e12, le=1e12)]
 NO_COSTS = 'The metric cost needs costs. Give them as "decision": {"costs": [[0, 1], [5, 0]]}.'
@@ -19,7 +20,7 @@ class Costs(BaseModel):
     costs: list[list[Cost]] = Field(description="Indexed by true, then predicted class.")
 
 
-Decision = Literal["mode", "median"] | Costs
+Decision = Annotated[Literal["mode", "median"] | Costs, Either]
 
 
 def decide(probabilities: Matrix, decision: Decision = "mode") -> Indices:

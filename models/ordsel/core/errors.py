@@ -16,24 +16,29 @@ class Fault(BaseModel):
 
 
 class Problem(Exception):
-    """An error whose `detail` can be shown to the caller."""
+    """An error whose `detail` can be shown to the caller.
 
+    It has a `code` of its own if a program might act on it. `docs/api.md` lists them.
+    """
+
+    code: str | None = None
     # Not the underlying exception's message, which may quote a caller's data.
     detail = "Ordsel failed. The server's log shows where."
 
-    def __init__(self, detail: str = "", *errors: Fault) -> None:
+    def __init__(self, detail: str = "", *errors: Fault, code: str | None = None) -> None:
         super().__init__(detail, *errors)
         self.detail = detail or self.detail
         self.errors = errors
+        self.code = code or self.code
 
     def __str__(self) -> str:
         return self.detail
 
     @classmethod
-    def at(cls, message: str, remedy: str = "", **place: Any) -> Self:
+    def at(cls, message: str, remedy: str = "", code: str | None = None, **place: Any) -> Self:
         """A problem with one fault. `place` is its `field`, `row`, `line` or `column`."""
         detail = f"{message.removesuffix('.')}. {remedy}" if remedy else message
-        return cls(detail, Fault(message=message, **place))
+        return cls(detail, Fault(message=message, **place), code=code)
 
 
 class Invalid(Problem):

@@ -66,7 +66,7 @@ class Estimate(Quality):
         )
 
 
-class Placing(Quality):
+class Standing(BaseModel):
     name: str
     baseline: bool
     method: dict[str, object] | None = Field(description="As a fit takes it, if a fit does.")
@@ -78,6 +78,10 @@ class Placing(Quality):
     known_subjects: KnownSubjects | None = Field(None, description=_KNOWN)
     fold_scores: list[float]
     fit_seconds: float = Field(description="The mean over the folds.")
+
+
+class Placing(Quality, Standing):
+    """An entry of a leaderboard: its name and score, and then the rest of its figures."""
 
 
 @dataclass(frozen=True)

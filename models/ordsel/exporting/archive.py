@@ -75,9 +75,15 @@ def write(document: dict[str, Any]) -> tuple[int, Generator[bytes, None, None]]:
 def check_signature(file: BinaryIO) -> None:
     signature = re.fullmatch(rb"ordsel-export (\d+)\r?\n", file.readline(32))
     if signature is None:
-        raise Invalid("The file is not an Ordsel export. Make one with `ordsel export`.")
+        raise Invalid(
+            "The file is not an Ordsel export. Make one with `ordsel export`.",
+            code="invalid_export",
+        )
     if int(signature[1]) > FORMAT:
-        raise Invalid("The export comes from a later release of Ordsel. Upgrade this service.")
+        raise Invalid(
+            "The export comes from a later release of Ordsel. Upgrade this service.",
+            code="export_too_new",
+        )
 
 
 def read(file: BinaryIO) -> Any:
@@ -121,5 +127,6 @@ def _check_digest(file: BinaryIO, end: int) -> None:
     if file.read() != digest.digest():
         raise Invalid(
             "The export does not match its checksum: it was cut short or changed. Export it "
-            "again, and send it as binary data."
+            "again, and send it as binary data.",
+            code="invalid_export",
         )

@@ -107,4 +107,6 @@ def _in_order(labels: list[Label], order: Sequence[Label], name: str) -> list[La
 
 
 def _refusal(message: str, remedy: str, field: str = "target") -> Invalid:
-    return Invalid.at(message, remedy, field=field)
+    if field == "target":
+        return Invalid.at(message, remedy, field=field, code="invalid_target")
+    return Invalid.at(message, remedy, field=field, code="invalid_class_order")

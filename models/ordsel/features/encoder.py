@@ -127,8 +127,16 @@ class Encoder(Storable):
 
     def from_rows(self, rows: Sequence[Any], columns: Sequence[str] | None = None) -> Encoded:
         """Encode JSON rows: objects, or lists in the order of `columns` or else of `features`."""
+        names = self._assembly.names if columns is None else tuple(columns)
+        try:
+            return self._from_rows(rows, names)
+        except Invalid as error:
+            if error.code == "missing_columns":  # of one type, so name those of the others too
+                pick(rows, names, self._assembly.names)
+            raise
+
+    def _from_rows(self, rows: Sequence[Any], names: tuple[str, ...]) -> Encoded:
         assembly, report = self._assembly, Report()
-        names = assembly.names if columns is None else tuple(columns)
         values = assembly.values(pick(rows, names, assembly.quantity_names), len(rows), report)
         if assembly.limited:
             wanted = assembly.quantity_names

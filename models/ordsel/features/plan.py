@@ -109,7 +109,7 @@ def plan_fit(
     if needs_order and not classes.ordered:
         message = f"The labels of {show(target)} have no known order: {listing(classes.labels, 50)}"
         remedy = "List them from low to high in `class_order`."
-        raise Invalid.at(message, remedy, field="class_order")
+        raise Invalid.at(message, remedy, field="class_order", code="class_order_needed")
     if weight is not None:
         weights_of(rows.select(ROW, weight).collect(), weight)
 

@@ -85,7 +85,9 @@ class Report:
         if frame is not None and LINE in frame.columns:
             fault.line = frame[LINE][i]
         place = f"Row {fault.row}" + (f" (line {fault.line})" if fault.line else "")
-        return Invalid(f"{place}, column {show(name)}: {message}. {remedy}", fault)
+        return Invalid(
+            f"{place}, column {show(name)}: {message}. {remedy}", fault, code="invalid_value"
+        )
 
 
 def other_unit(column: Quantity, unit: str) -> tuple[str, str]:

@@ -45,7 +45,7 @@ def _pick_row(i: int, row: object, columns: Names, names: Names) -> Sequence[Any
         return _by_position(columns, names)(row)
     except Invalid as error:
         faults = (fault.model_copy(update={"row": i}) for fault in error.errors)
-        raise Invalid(f"Row {i}: {error.detail}", *faults) from None
+        raise Invalid(f"Row {i}: {error.detail}", *faults, code=error.code) from None
 
 
 def _refusal(i: int, fault: str) -> Invalid:

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, TypeAdapter
 
 from ordsel.core.copies import copy_groups
 from ordsel.core.errors import Refusal
-from ordsel.core.schemas import Schema
+from ordsel.core.schemas import Either, Schema
 from ordsel.core.splits import Splitter
 from ordsel.core.training import Outline, Training
 from ordsel.frozen import Block
@@ -32,7 +32,7 @@ class DselDataset(Schema):
     dataset: str = Field(max_length=200, description="Another dataset with the same columns.")
 
 
-DselSource = Literal["out_of_fold"] | DselFraction | DselDataset
+DselSource = Annotated[Literal["out_of_fold"] | DselFraction | DselDataset, Either]
 
 
 def dataset_of(source: DselSource | None) -> str | None:

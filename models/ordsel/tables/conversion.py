@@ -133,7 +133,11 @@ class _Conversion:
     def check(self) -> None:
         found = (column.refusal() for column in self.columns if isinstance(column, ValueColumn))
         if refusals := [r for _, r in sorted(filter(None, found), key=lambda pair: pair[0])[:20]]:
-            raise Invalid(refusals[0].detail, *(refusal.errors[0] for refusal in refusals))
+            raise Invalid(
+                refusals[0].detail,
+                *(refusal.errors[0] for refusal in refusals),
+                code="invalid_value",
+            )
 
     def finish(self) -> tuple[pl.LazyFrame, TableInfo]:
         table = self.table

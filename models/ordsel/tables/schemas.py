@@ -91,23 +91,28 @@ class Reading(BaseModel):
     missing: list[str] = Field([], description="The `missing` option.")
 
 
-class Column(BaseModel):
+class ColumnDescription(BaseModel):
     name: str
     type: ColumnType
     missing: int
     format: str | None = Field(None, description="The decimal mark, or the order of a date.")
     unit: str = Field("", description="The numbers' unit or currency, or `%`.")
-    heeds_units: bool = Field(
-        False, description="Whether `12%` was read as 0.12. Version 0.1.0 read it as 12."
-    )
-    shown_as_percent: bool = Field(False, description="Whether a sheet shows 0.12 as `12%`.")
-    largest: float = Field(0, description="The largest absolute value among the numbers.")
     order: list[str] | None = Field(None, description="The categories, as the file declares them.")
     words: list[str] | None = Field(None, description="What stood for false and true: no, yes.")
     quoted: bool = Field(False, description="Whether JSON or Parquet held the values as strings.")
     respelled: bool = Field(
         False, description="Whether spellings were merged, or numbers lost their leading zeros."
     )
+
+
+class Column(ColumnDescription):
+    """With what only the encoder needs to know."""
+
+    heeds_units: bool = Field(
+        False, description="Whether `12%` was read as 0.12. Version 0.1.0 read it as 12."
+    )
+    shown_as_percent: bool = Field(False, description="Whether a sheet shows 0.12 as `12%`.")
+    largest: float = Field(0, description="The largest absolute value among the numbers.")
 
 
 class TableInfo(BaseModel):

@@ -7,7 +7,7 @@ from decimal import Decimal
 from difflib import get_close_matches
 from itertools import islice
 
-from ordsel.core.errors import Invalid
+from ordsel.core.errors import Fault, Invalid
 
 # For messages: a row's line in its file, and its position in its dataset. Names are stripped, so
 # no column of a file is called this.
@@ -15,6 +15,9 @@ LINE, ROW = " line", " row"
 
 TRUTH = {"false": False, "no": False, "true": True, "yes": True}
 NUMERAL = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
+
+# Of the columns that are missing, so many are named in words. `errors` has the rest too.
+MOST_ABSENT = 200
 
 
 def tidy(text: str) -> str:
@@ -40,19 +43,29 @@ def find_columns(wanted: Iterable[str], names: Collection[str], field: str) -> l
     """Each of `wanted` as `names` spells it."""
     names = [name for name in names if name not in (LINE, ROW)]
     exact, folded = set(names), {fold(name): name for name in names}
-    found = []
-    for name in wanted:
-        match = name if name in exact else folded.get(fold(name), folded.get(f"column {name}"))
-        if match is None:
-            near = get_close_matches(fold(name)[:200], folded, n=1)
-            hint = f"Did you mean {show(folded[near[0]])}?" if near else ""
-            message = f"There is no column {show(name)} in `{field}`."
-            if field != "rows":
-                message = f"`{field}` names the column {show(name)}, which is not in the table."
-            remedy = hint or f"The columns are {listing(names)}."
-            raise Invalid.at(message, remedy, field=field, column=name)
-        found.append(match)
-    return found
+    found = [
+        (name, name if name in exact else folded.get(fold(name), folded.get(f"column {name}")))
+        for name in wanted
+    ]
+    if absent := [name for name, match in found if match is None]:
+        raise _not_found(absent, folded, field)
+    return [match for _, match in found if match is not None]
+
+
+def _not_found(absent: list[str], folded: dict[str, str], field: str) -> Invalid:
+    def fault(names: list[str]) -> str:
+        listed, several = listing(names, MOST_ABSENT), len(names) > 1
+        if field == "rows":
+            return f"There {'are no columns' if several else 'is no column'} {listed} in `rows`."
+        columns = f"columns {listed}, which are" if several else f"column {listed}, which is"
+        return f"`{field}` names the {columns} not in the table."
+
+    remedy = f"The columns are {listing(folded.values())}."
+    if near := get_close_matches(fold(absent[0])[:200], folded, n=1):
+        meant = f" for {show(absent[0])}" * (len(absent) > 1)
+        remedy = f"Did you mean {show(folded[near[0]])}{meant}?"
+    faults = (Fault(message=fault([name]), field=field, column=name) for name in absent[:10_000])
+    return Invalid(f"{fault(absent)} {remedy}", *faults, code="missing_columns")
 
 
 def show(value: object) -> str:

@@ -9,7 +9,8 @@ from ordsel_server import demo
 from ordsel_server.api.parts import Use
 from ordsel_server.api.replies import Download
 from ordsel_server.api.routing import FILE, ModelName, examples, resource
-from ordsel_server.api.v1.jobs import STARTS_A_JOB, JobId, Submit
+from ordsel_server.api.v1.job_replies import BatchJob, starts
+from ordsel_server.api.v1.jobs import JobId, Submit
 from ordsel_server.errors import NotFound
 from ordsel_server.prediction.batch.download import MEDIA_TYPES, Format, content
 from ordsel_server.prediction.batch.schemas import BatchRequest, BatchResult
@@ -23,7 +24,7 @@ _RESULTS = {kind: {"schema": FILE} for kind in MEDIA_TYPES.values()}
 _RESULTS["application/json"] = {"schema": {"type": "object"}}
 
 
-@router.post("/v1/models/{name}/batch", **STARTS_A_JOB)
+@router.post("/v1/models/{name}/batch", **starts(BatchJob))
 async def batch(
     name: ModelName,
     body: Annotated[BatchRequest, Body(openapi_examples=examples(demo={"dataset": demo.DATASET}))],

@@ -33,7 +33,7 @@ _JSON_BODY = {
         },
         "required": ["rows"],
     },
-    "example": {"columns": ["size", "grade"], "rows": [[1.5, "low"], [4.0, "high"]]},
+    "example": {"rows": [demo.ROWS[0] | {"risk": "low"}, demo.ROWS[1] | {"risk": "high"}]},
 }
 
 

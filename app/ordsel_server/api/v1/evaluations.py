@@ -1,27 +1,20 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Body, Response
 
 from ordsel_server import demo
 from ordsel_server.api.parts import Use
 from ordsel_server.api.routing import examples, resource
-from ordsel_server.api.v1.jobs import STARTS_A_JOB, Submit
-from ordsel_server.evaluation.schemas import Evaluation, EvaluationRequest
+from ordsel_server.api.v1.job_replies import EvaluationJob, starts
+from ordsel_server.api.v1.jobs import Submit
+from ordsel_server.evaluation.schemas import EvaluationRequest
 from ordsel_server.evaluation.service import Evaluations
 from ordsel_server.jobs.executors import Executors
-from ordsel_server.jobs.schemas import Job
 
 router = resource("Evaluation")
 
 
-class EvaluationJob(Job):
-    result: Evaluation | None  # type: ignore[assignment]
-
-
-_REPLIES: dict[str, Any] = {**STARTS_A_JOB, "response_model": EvaluationJob}
-
-
-@router.post("/v1/evaluations", **_REPLIES)
+@router.post("/v1/evaluations", **starts(EvaluationJob))
 async def evaluate(
     body: Annotated[EvaluationRequest, Body(openapi_examples=examples(demo=demo.EVALUATION))],
     submission: Submit,

@@ -10,7 +10,8 @@ from ordsel_server import demo
 from ordsel_server.api.keys import Scope
 from ordsel_server.api.parts import Use
 from ordsel_server.api.routing import AnyName, examples, resource
-from ordsel_server.api.v1.jobs import STARTS_A_JOB, Submit
+from ordsel_server.api.v1.job_replies import FitJob, starts
+from ordsel_server.api.v1.jobs import Submit
 from ordsel_server.jobs.executors import Executors
 from ordsel_server.registry.fitting.schemas import FitRequest
 from ordsel_server.registry.fitting.service import Fitting
@@ -30,7 +31,7 @@ class Methods(BaseModel):
     items: list[MethodDescription]
 
 
-@router.post("/v1/models/{name}/fit", **STARTS_A_JOB)
+@router.post("/v1/models/{name}/fit", **starts(FitJob))
 async def fit(
     name: AnyName,
     body: Annotated[FitRequest, Body(openapi_examples=examples(**demo.FITS))],

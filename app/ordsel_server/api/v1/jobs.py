@@ -1,14 +1,16 @@
 """The job routes, and the reply of every route that starts a job."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Depends, Header, Query, Request, Response
+from pydantic import BaseModel
 
 from ordsel_server import demo
 from ordsel_server.api import problems
 from ordsel_server.api.parts import Use
 from ordsel_server.api.routing import name_in_path, resource
+from ordsel_server.api.v1 import job_replies
 from ordsel_server.errors import Conflict, ProblemDetails
 from ordsel_server.jobs.kinds import Idempotency
 from ordsel_server.jobs.runner import Runner
@@ -20,11 +22,6 @@ router = resource("Jobs")
 
 JobId = Annotated[str, name_in_path(demo.JOB)]
 Wait = Annotated[float, Query(ge=0, le=86400, description="Seconds to wait for the job to end.")]
-STARTS_A_JOB: dict[str, Any] = {
-    "status_code": 201,
-    "response_model": Job,
-    "responses": {202: {"model": Job, "description": "Not done yet. Poll the `Location`."}},
-}
 
 
 @dataclass(frozen=True)
@@ -50,36 +47,42 @@ class Submission:
         job = _linked(await self.jobs.wait(job, self.wait), self.request)
         location = f"{self.request.scope.get('root_path', '')}/v1/jobs/{job.id}"
         if job.status == "cancelled":
-            job.error = ProblemDetails.of(Conflict(f"The job {job.id} was cancelled."))
+            job.error = ProblemDetails.of(
+                Conflict(f"The job {job.id} was cancelled.", code="job_cancelled")
+            )
         if job.error:
             return problems.reply(job.error, Location=location)
-        status = 202 if job.status in ACTIVE else 201
-        return Response(job.model_dump_json(), status, {"Location": location}, "application/json")
+        return _json(job, 202 if job.status in ACTIVE else 201, Location=location)
 
 
 Submit = Annotated[Submission, Depends()]
 
 
-@router.get("/v1/jobs", response_model=Page[Job])
-def list_jobs(query: Annotated[JobQuery, Query()], request: Request, jobs: Use[Jobs]) -> Any:
+@router.get("/v1/jobs", response_model=Page[job_replies.Job])
+def list_jobs(query: Annotated[JobQuery, Query()], request: Request, jobs: Use[Jobs]) -> Response:
     """The jobs, newest first."""
     page = jobs.listing(query)
-    return page | {"items": [_linked(Job.model_validate(row), request) for row in page["items"]]}
+    items = [_linked(Job.model_validate(row), request) for row in page["items"]]
+    return _json(Page[Job](items=items, total=page["total"]))
 
 
-@router.get("/v1/jobs/{id}")
-def get_job(id: JobId, request: Request, jobs: Use[Jobs]) -> Job:
+@router.get("/v1/jobs/{id}", response_model=job_replies.Job)
+def get_job(id: JobId, request: Request, jobs: Use[Jobs]) -> Response:
     """A job's status and progress, and its result or error."""
-    return _linked(jobs.get(id), request)
+    return _json(_linked(jobs.get(id), request))
 
 
-@router.delete("/v1/jobs/{id}")
-def cancel_job(id: JobId, request: Request, jobs: Use[Jobs], runner: Use[Runner]) -> Job:
+@router.delete("/v1/jobs/{id}", response_model=job_replies.Job)
+def cancel_job(id: JobId, request: Request, jobs: Use[Jobs], runner: Use[Runner]) -> Response:
     """Stop a job. One that has already ended is returned as it is."""
     job = jobs.cancel(id)
     if job.status == "cancelled":
         runner.supervise()
-    return _linked(job, request)
+    return _json(_linked(job, request))
+
+
+def _json(document: BaseModel, status: int = 200, **headers: str) -> Response:
+    return Response(document.model_dump_json(), status, headers, "application/json")
 
 
 def _linked(job: Job, request: Request) -> Job:

@@ -14,7 +14,8 @@ from ordsel_server.api.routing import (
     documented_body,
     resource,
 )
-from ordsel_server.api.v1.jobs import STARTS_A_JOB, Submit
+from ordsel_server.api.v1.job_replies import FitJob, starts
+from ordsel_server.api.v1.jobs import Submit
 from ordsel_server.registry.transfer.service import Transfer
 
 # Exports are for admin keys too: a selection model holds its DSEL rows.
@@ -41,7 +42,7 @@ async def export_model(
 @router.post(
     "/v1/models/{name}/import",
     openapi_extra=documented_body(FILE_BODIES),
-    **STARTS_A_JOB,
+    **starts(FitJob),
 )
 async def import_model(
     name: AnyName,

@@ -148,7 +148,9 @@ class Batches:
 def _finished(db: sa.Connection, id: str) -> Job:
     job = store.get(db, id)
     if job.status != "succeeded":
-        raise Conflict(f"The job {id} has no result: its status is {job.status}.")
+        raise Conflict(f"The job {id} has no result: its status is {job.status}.", code="no_result")
     if job.kind == KIND and not holds.has_any(db, store.result_holder(id)):
-        raise NotFound(f"The result of the job {id} was deleted. Run the batch again.")
+        raise NotFound(
+            f"The result of the job {id} was deleted. Run the batch again.", code="result_deleted"
+        )
     return job

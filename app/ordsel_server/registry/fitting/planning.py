@@ -76,4 +76,4 @@ def outline_of(request: Learning, plan: Plan, dsel: Dataset | None) -> Outline:
 
 
 def refused(refusal: Refusal) -> Invalid:
-    return Invalid.at(str(refusal), field="method")
+    return Invalid.at(str(refusal), field="method", code="method_refused")

@@ -8,7 +8,7 @@ from ordsel.auto.summary import Prefer
 from ordsel.catalogue import MethodRequest
 from ordsel.core.decision import NO_COSTS, Costs
 from ordsel.core.metrics import Metric
-from ordsel.core.schemas import Direction, Label
+from ordsel.core.schemas import Direction, Either, Label
 from ordsel.features import Plan
 from ordsel.fitting import FitOptions
 from ordsel_server.datasets.schemas import Dataset
@@ -20,7 +20,7 @@ class Learning(FitOptions):
 
     dataset: Name
     target: str = Field(description="The column that holds the classes.")
-    class_order: list[Label] | None = Field(
+    class_order: list[Annotated[Label, Either]] | None = Field(
         None, description="Labels from low to high. Numbers order themselves."
     )
     features: list[str] | None = Field(
@@ -38,7 +38,7 @@ class Learning(FitOptions):
         "-1 is the reverse. For numbers, dates, true or false, and ordered features.",
     )
     weight: str | None = Field(None, description="A column of sample weights.")
-    group: str | Literal[False] | None = Field(
+    group: Annotated[str | Literal[False], Either] | None = Field(
         None,
         description="A column. Rows that share its value are held out together. By default, copied "
         "rows and repeated subjects are looked for; false says that rows are independent.",

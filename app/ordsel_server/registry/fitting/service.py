@@ -24,6 +24,7 @@ from ordsel_server.registry.promotion import (
     later_decision,
     refusal,
 )
+from ordsel_server.registry.schemas import FitResult
 from ordsel_server.registry.versions import Version
 from ordsel_server.storage.catalogue import Catalogue
 from ordsel_server.storage.files import FileStore
@@ -129,6 +130,6 @@ def _commit(
             f"{held_back} This version is stored, but not live. To promote it anyway, send "
             f'{{"version": {version.number}}} to PUT /v1/models/{name}/live.'
         )
-    result = {"model": name, "version": version.number, "live": goes_live}
-    result |= about.model_dump(mode="json", include={"search", "validation"})
-    return Finished(result, notes)
+    own = {"validation": about.validation, "search": about.search}
+    result = FitResult(model=name, version=version.number, live=goes_live, **own)
+    return Finished(result.model_dump(mode="json"), notes)

@@ -34,7 +34,10 @@ def read_validated(file: BinaryIO) -> tuple[FittedModel, Description]:
     try:
         export = archive.Export.model_validate(archive.read(file))
         if export.format > MODEL_FORMAT:
-            raise Invalid("The model comes from a later release of Ordsel. Upgrade this service.")
+            raise Invalid(
+                "The model comes from a later release of Ordsel. Upgrade this service.",
+                code="export_too_new",
+            )
         # Overflow and the like would only warn. What matters of them shows in the trial.
         with np.errstate(all="ignore"):
             model = FittedModel.load(export.model)
@@ -125,4 +128,7 @@ def _spelled(value: object) -> bytes:
 
 
 def _refusal(cause: str) -> Invalid:
-    return Invalid(f"The export is not a valid model: {cause[:300].rstrip('.')}. Export it again.")
+    return Invalid(
+        f"The export is not a valid model: {cause[:300].rstrip('.')}. Export it again.",
+        code="invalid_export",
+    )

@@ -36,12 +36,14 @@ def parse_json(body: bytes, limits: TableLimits, first_line: int = 1) -> Any:
         return orjson.loads(body.removeprefix(BOM_UTF8))
     except orjson.JSONDecodeError as error:
         if not body.strip():
-            raise Invalid("The body is empty, but JSON was expected.") from None
+            raise Invalid(
+                "The body is empty, but JSON was expected.", code="invalid_json"
+            ) from None
         line, near = first_line + error.lineno - 1, error.doc[error.pos : error.pos + 20]
         message = f"The JSON is not valid at line {line}, character {error.colno}: {error.msg}."
         if re.match(r"-?(NaN|Inf)", near) or "infinity" in error.msg:
             message += f" NaN and infinity ({show(near)}) are not values: null is a missing one."
-        raise Invalid.at(message, line=line) from None
+        raise Invalid.at(message, line=line, code="invalid_json") from None
 
 
 def _too_deep(body: bytes, limits: TableLimits) -> bool:
