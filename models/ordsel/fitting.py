@@ -10,6 +10,7 @@ from pydantic import Field, StrictBool
 
 from ordsel.auto.search import AutoSpec, search
 from ordsel.auto.summary import Summary
+from ordsel.coefficients.schemas import CoefficientTable
 from ordsel.core.arrays import Flags
 from ordsel.core.decision import Costs, Decision, follows_order
 from ordsel.core.parallel import stage
@@ -25,6 +26,7 @@ from ordsel.features import Encoder, Labelled, Plan
 from ordsel.features.learning import encode_training
 from ordsel.frozen.predictor import Predictor
 from ordsel.methods.base import Method
+from ordsel.methods.linear import coefficient_table, is_linear, plan_for
 from ordsel.model import FittedModel
 from ordsel.reasons import Reference
 from ordsel.tables.spelling import listing
@@ -44,6 +46,7 @@ class Outcome:
     search: Summary | None = None
     conformal: Conformal | None = None
     calibrate: bool | Scaling = False
+    coefficient_table: CoefficientTable | None = None
 
 
 class FitOptions(Schema):
@@ -68,13 +71,17 @@ def fit_model(
     dsel: Labelled | None,
     options: FitOptions,
     spent: float = 0,
+    tabulate: bool = False,
 ) -> tuple[FittedModel, Outcome, list[str]]:
-    """The model, how it came about, and warnings. The encoder learns from `data` alone."""
+    """The model, how it came about, and warnings. The encoder learns from `data` alone.
+
+    With `tabulate`, a linear model gets its `coefficient_table`.
+    """
     started = time.monotonic() - spent
     if plan.monotone:
         method.check_constraints()
     with stage(0, ENCODING_SHARE):
-        encoder = Encoder.fit(data.frame, plan, method.scale)
+        encoder = Encoder.fit(data.frame, plan_for(method, plan), method.scale)
     learns = any(column.effects is not None for column in encoder.columns)
     with stage(ENCODING_SHARE, share := LEARNING_SHARE if learns else ENCODING_SHARE):
         encoder, training = encode_training(encoder, data.frame, splitter, plan.target_column())
@@ -98,6 +105,9 @@ def fit_model(
     if outcome.search and outcome.search.budget_bound:
         notes.append("The time budget cut the search short. A higher `time_budget` may do better.")
     predictor, decision, rows = outcome.predictor, outcome.decision, (dsel or data).rows
+    if tabulate and is_linear(outcome.method):
+        table = coefficient_table(outcome.method, predictor, encoder, plan, data, training)
+        outcome = replace(outcome, coefficient_table=table)
     if cause := cause_of_peaks(predictor):
         notes.append(
             f"The probabilities peak at training rows and so give them away, because {cause}. "

@@ -3,7 +3,7 @@ import threading
 
 from ordsel import kernels
 from ordsel_server import demo
-from tests.app.harness import ok, refused, until
+from tests.app.harness import PATIENCE, ok, refused, until
 
 
 def operations(api):
@@ -76,9 +76,12 @@ def test_the_openapi_document_types_each_result_that_jobs_give(api, name):
     names = [option["$ref"].rpartition("/")[2] for option in options if "$ref" in option]
     jobs = {
         "FitResult": api.fit(name),
-        "BatchResult": api.post(f"/v1/models/{name}/batch", json={"dataset": demo.DATASET}),
+        "BatchResult": api.post(
+            f"/v1/models/{name}/batch?wait={PATIENCE}", json={"dataset": demo.DATASET}
+        ),
         "Evaluation": api.post(
-            "/v1/evaluations", json=demo.EVALUATION | {"folds": 2, "methods": ["all_threshold"]}
+            f"/v1/evaluations?wait={PATIENCE}",
+            json=demo.EVALUATION | {"folds": 2, "methods": ["all_threshold"]},
         ),
     }
     for kind, reply in jobs.items():

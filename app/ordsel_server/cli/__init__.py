@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from ordsel.core.errors import Problem
 from ordsel_server import __version__
 from ordsel_server.cli import (
+    coefficients,
     data,
     evaluate,
     fit,
@@ -40,6 +41,7 @@ _client_command("fit")(fit.fit)
 _client_command("predict")(predict.predict)
 _client_command("evaluate")(evaluate.evaluate)
 _client_command("models")(listings.models)
+_client_command("coefficients")(coefficients.coefficients)
 _client_command("jobs")(listings.jobs)
 _client_command("export")(transfer.export_model)
 _client_command("import")(transfer.import_model)

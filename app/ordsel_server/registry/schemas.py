@@ -3,6 +3,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from ordsel.auto.summary import Summary
+from ordsel.coefficients.schemas import CoefficientTable
 from ordsel.core.schemas import Direction, Label, Schema
 from ordsel.evaluation.leaderboard import Estimate
 from ordsel.evaluation.repeats import Validation
@@ -58,6 +59,7 @@ class Description(BaseModel):
     validation: Validation | None = _if_any("How rows are held out, in the fit and its report.")
     held_out: Estimate | None = _if_any("If the fit had `auto`, `calibrate` or `coverage`.")
     search: Search | None = _if_any("If `auto` chose the method.")
+    coefficient_table: CoefficientTable | None = _if_any("Of a linear threshold model.")
 
 
 class VersionDescription(Description, VersionSummary):

@@ -56,6 +56,9 @@ def describe(
         "dataset": {"name": "python", "checksum": "", "rows": estimator._sketch.rows},
         "libraries": libraries(),
     }
+    # After a pipeline's steps, its terms are no longer the caller's columns.
+    if not origin.steps and (table := getattr(estimator, "coefficient_table_", None)):
+        description["coefficient_table"] = table.model_dump(mode="json")
     if isinstance(estimator, Auto):
         search = estimator.search_.model_dump(mode="json")
         request |= search["request"] | {"monotone": model.encoder.monotone}

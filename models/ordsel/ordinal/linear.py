@@ -5,9 +5,11 @@ They minimise the summed loss + alpha / 2 * |coef_|^2, in at most `max_iter` ste
 - `class_order`: the labels from low to high. Numbers order themselves.
 - `class_weight`: "balanced", or a weight for each label.
 - `monotone`: for some columns, the sign that the coefficient must have unless it is 0.
+- `frequency_weights`: whether, for standard errors, a row of weight 3 counts as three rows.
 """
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import field
 from functools import partial
 from typing import Annotated, Any, Self
@@ -15,9 +17,15 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field
 
+from ordsel.coefficients.design import Design
+from ordsel.coefficients.schemas import CoefficientTable
+from ordsel.coefficients.table import tabulate
+from ordsel.coefficients.terms import Terms
+from ordsel.coefficients.uncertainty import LinearFit
 from ordsel.core.arrays import Matrix
 from ordsel.core.parallel import spread
-from ordsel.core.validation import monotone_of
+from ordsel.core.splits import Splitter
+from ordsel.core.validation import feature_names, monotone_of, splitter_of
 from ordsel.frozen.thresholds import LinearThresholds, Link
 from ordsel.learners.estimator import RequestLimit
 from ordsel.learners.thresholds import (
@@ -39,6 +47,9 @@ class ThresholdModel(OneScoreClassifier):
     class_order: Any = None
     class_weight: Any = None
     monotone: Any = field(default=None, kw_only=True)
+    frequency_weights: Annotated[
+        bool, Field(description="For standard errors, a row of weight 3 counts as three rows.")
+    ] = field(default=False, kw_only=True)
     model_: LinearThresholds = field(init=False)
 
     @abstractmethod
@@ -62,7 +73,42 @@ class ThresholdModel(OneScoreClassifier):
             thresholds=self.thresholds_,
             link="probit" if loss is probit else "logit",
         )
+        self.coefficient_table_: CoefficientTable | None = None
         return self
+
+    def fit_coefficients(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+    ) -> CoefficientTable:
+        """Fit, and give the coefficients with their standard errors and Brant's test.
+
+        With `groups`, the errors allow for rows of one subject. The table is kept as
+        `coefficient_table_`.
+        """
+        self.fit(X, y, sample_weight, groups)
+        rows = splitter_of(*self._targets(y, sample_weight), groups, None)
+        X = self._table(X, reset=False)
+        fit = self.linear_fit(self.model_, X, rows, sample_weight, monotone_of(self))
+        classes = self.class_order_[self.model_.present].tolist()
+        self.coefficient_table_ = tabulate(fit, Terms.of_names(feature_names(self)), classes)
+        return self.coefficient_table_
+
+    def linear_fit(
+        self,
+        model: LinearThresholds,
+        X: Any,
+        rows: Splitter,
+        sample_weight: Any,
+        signs: Sequence[int],
+    ) -> LinearFit:
+        """`model`, as these parameters fitted it. The weights of `rows` include the classes'."""
+        counts = sample_weight if self.frequency_weights else None
+        held = np.zeros(model.n_features, bool)
+        held[np.flatnonzero(signs)] = True
+        held &= model.coefficients == 0
+        design = Design.of(X, rows, counts)
+        return LinearFit(
+            design, self._loss(), self.alpha, model.coefficients, model.thresholds, held
+        )
 
     def _sparse_output(self, X: Any, name: str) -> Matrix:
         return self.model_.complete(self.model_.steps(X @ self.coef_), (name,))[name]

@@ -225,3 +225,18 @@ def test_client_commands_read_a_pipe_and_import_no_heavy_library(api):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "httpx" in imported
     assert not imported & {"sklearn", "numba", "polars", "numpy", "fastapi"}
+
+
+def test_coefficients(api, ordsel, name):
+    ok(api.fit(name, method="proportional_odds"), 201)
+    table = ok(api.get(f"/v1/models/{name}"))["coefficient_table"]
+    assert json.loads(ordsel("coefficients", name, "--version", 1, "--json").out) == table
+    out = ordsel("coefficients", name).out
+    for text in (
+        "housing=rent",
+        f"{table['terms'][1]['coefficient']:.4g}",
+        "low | medium",
+        "(all)",
+    ):
+        assert text in out
+    assert "proportional_odds" in ordsel("coefficients", demo.ORDINAL, code=1).err

@@ -116,7 +116,11 @@ def test_a_value_that_overflows_after_scaling_is_refused(upload, fit):
     [
         ([ROW, [1, 2]], None, "Row 1 has 2 values for 4"),
         ([ROW, "text"], None, "Row 1 is 'text'"),
-        ([ROW, {"x": 1, "dy": 2}], None, "Row 1: There is no column 'day'.*Did you mean 'dy'"),
+        (
+            [ROW, {"x": 1, "code": "1", "dy": 2, "ok": True}],
+            None,
+            "Row 1: There is no column 'day'.*Did you mean 'dy'",
+        ),
         ([[*ROW.values(), 1]], [*ROW, "x"], "'x' twice"),
     ],
 )

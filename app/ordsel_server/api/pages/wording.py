@@ -1,6 +1,7 @@
 """Numbers, names and findings as a reader wants them."""
 
 import json
+import math
 from datetime import UTC, datetime
 
 from ordsel.auto.choice import MARGIN
@@ -143,3 +144,17 @@ def choice(search: Summary) -> str:
         f"{opening} When the choice was made, {chosen.name} was the best and clearly ahead of the "
         f"{BLEND}. Only its score was then measured again, without the luck of being chosen."
     )
+
+
+def digits(value: float) -> str:
+    return f"{value:.3g}" if abs(value) < 1000 else f"{value:.4g}"
+
+
+def p_value(value: float) -> str:
+    return f"{value:.3f}" if value >= 0.001 else "<0.001"
+
+
+def ratio(value: float) -> str:
+    """With enough digits to tell it from 1, which an odds ratio for one dollar is close to."""
+    places = 2 - math.floor(math.log10(abs(value - 1) or 1))
+    return f"{value:.{min(places, 8)}f}" if abs(value - 1) < 0.1 else digits(value)

@@ -63,7 +63,7 @@ def run_fit(work: Work) -> Fitted:
         splitter, validation = find_splitter(payload.plan, data, request.seed)
         inputs = (payload.plan, request.method, data, splitter, dsel, request)
         with explained(notes := validation.warnings):
-            model, outcome, more = fit_model(*inputs, spent=time.monotonic() - started)
+            model, outcome, more = fit_model(*inputs, time.monotonic() - started, tabulate=True)
             notes += more
     description = describe(
         payload, outcome, model, validation, len(data.y), len(dsel.y) if dsel else 0
@@ -126,6 +126,7 @@ def describe(
         dsel_dataset=_used(payload.dsel, dsel_rows) if payload.dsel else None,
         libraries=libraries(),
         validation=validation,
+        coefficient_table=outcome.coefficient_table,
         held_out=_estimate(payload, outcome),
         search=search and Search(**dict(search) | {"request": request}, asked=asked),
     )

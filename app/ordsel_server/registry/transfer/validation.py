@@ -12,6 +12,7 @@ from ordsel.core.storable import Storable
 from ordsel.evaluation.members import members_of
 from ordsel.exporting import archive
 from ordsel.exporting.description import Origin
+from ordsel.frozen.thresholds import LinearThresholds
 from ordsel.model import MODEL_FORMAT, FittedModel
 from ordsel.tables.spelling import fold, show
 from ordsel_server.registry.fitting.schemas import FitRequest
@@ -85,7 +86,7 @@ def _checked_description(recorded: dict[str, Any], model: FittedModel) -> Descri
             facts["members"] = [{"index": i, "kind": kind} for i, kind in enumerate(learners)]
     description = Description(**own | facts | {"request": filled})
     description.model_dump_json()  # raises on an array
-    n, held_out = len(target.classes), description.held_out
+    n, held_out, table = len(target.classes), description.held_out, description.coefficient_table
     decision = request.decision.costs if isinstance(request.decision, Costs) else request.decision
     # By their spelling, since True == 1 in Python but not in JSON.
     agreed = {name: _spelled(recorded.get(name, x)) == _spelled(x) for name, x in facts.items()}
@@ -94,6 +95,11 @@ def _checked_description(recorded: dict[str, Any], model: FittedModel) -> Descri
         "held_out": not held_out or [*map(len, held_out.confusion)] == [n] * n,
         "held_out.sets": not (held_out and held_out.sets)
         or len(held_out.sets.coverage_by_class) == n,
+        "coefficient_table": not table
+        or (
+            any(isinstance(part, LinearThresholds) for part in model.parts())
+            and {term.feature for term in table.terms} <= set(description.features)
+        ),
         "request.target": fold(target.name) in (fold(request.target), f"column {request.target}"),
         "request.decision": decision == model.decision,
         "request.coverage": request.coverage == model.coverage,

@@ -63,7 +63,8 @@ def test_an_import_goes_live_by_the_rules_of_a_fit(api, name):
 
 
 def test_other_files_are_refused_unopened(api, name):
-    for content in (b"", pickle.dumps(print), gzip.compress(export(api)), b"PK\x03\x04"):
+    refused(bring(api, name, b""), 422, "empty")
+    for content in (pickle.dumps(print), gzip.compress(export(api)), b"PK\x03\x04"):
         refused(bring(api, name, content), 422, "not an Ordsel export")
     refused(bring(api, name, b"ordsel-export 2\n"), 422, "later release")
 

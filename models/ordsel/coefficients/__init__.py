@@ -1,0 +1,1 @@
+"""A linear threshold model as a table: coefficients, their uncertainty, and Brant's test."""
