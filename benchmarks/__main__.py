@@ -8,6 +8,7 @@ SUITES = {
     "grid": "selection:grid",
     "methods": "methods:main",
     "learners": "learners:main",
+    "reasons": "reasons:main",
     "serving": "serving:main",
     "fitting": "fitting:main",
     "responsiveness": "responsiveness:main",

@@ -162,14 +162,14 @@ class FittedModel(Storable):
         return find_reasons(
             lambda rows: self.predictor.predict(rows)["probabilities"],
             X,
-            self.referring(),
+            self.required_reference(),
             self.encoder.features,
             ordered=self.target.ordered,
             decision=self.rule,
             cost=self.cost,
         )
 
-    def referring(self) -> Reference:
+    def required_reference(self) -> Reference:
         if self.reference is None:
             message = "Reasons need typical rows to compare with, and this version stores none"
             remedy = "Refit it: every new fit stores them. For a pipeline, give `ordsel.export` X."

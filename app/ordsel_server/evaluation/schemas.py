@@ -84,6 +84,11 @@ class Importance(BaseModel):
         return self.loss - self.standard_error, self.loss + self.standard_error
 
 
+class ReasonSize(BaseModel):
+    feature: str
+    size: float = Field(description="The mean absolute contribution.")
+
+
 class SetSize(BaseModel):
     coverage: float
     size: float
@@ -96,6 +101,7 @@ class Assessment(BaseModel):
     importances: list[Importance]
     dependences: list[Dependence] = []
     trust: list[Trust] = []
+    reasons: list[ReasonSize] = []
     set_sizes: list[SetSize]
     # The conformal threshold for each of `len(thresholds)` even steps of coverage, up to 1.
     thresholds: list[float]

@@ -23,6 +23,7 @@ from ordsel.evaluation.repeats import find_splitter
 from ordsel.evaluation.trust import trust_in_members
 from ordsel.features import Labelled
 from ordsel.methods.base import Method
+from ordsel_server.evaluation.reasons import reason_sizes
 from ordsel_server.evaluation.schemas import (
     Assessment,
     Evaluation,
@@ -94,13 +95,14 @@ def run_assessment(work: Work) -> Assessment:
 def _behaviour(
     work: Work, payload: EvaluationPayload, found: Comparison, importances: list[Importance]
 ) -> dict[str, Any]:
-    """An assessment's `dependences` and `trust`. A job that format 1 queued names no version."""
+    """What the version itself shows. A job that format 1 queued names no version."""
     if "version" not in work.payload:
         return {}
     model = TypeAdapter(Version).validate_python(work.payload["version"]).read(work.files)
     ranks = {one.feature: rank for rank, one in enumerate(importances)}
     features = sorted(model.encoder.columns, key=lambda one: ranks.get(one.name, 0))
     data, fields = found.data, dict[str, Any]()
+    fields["reasons"] = reason_sizes(model, data, payload.request.seed)
     if model.target.ordered and importances:
         fields["dependences"] = dependences(
             model.encoder, model.predictor, data, features, payload.request.seed

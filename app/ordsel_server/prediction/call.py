@@ -108,7 +108,7 @@ def choose_outputs(
 
 def _checked(model: FittedModel, asked: Sequence[str]) -> tuple[str, ...]:
     if "reasons" in asked:
-        model.referring()
+        model.required_reference()
     if lacking := [name for name in asked if name not in model.outputs and name != "sets"]:
         message = f"This model has no output {lacking[0]!r}. It has {', '.join(model.outputs)}."
         raise Invalid.at(message, field="outputs", code="unknown_output")

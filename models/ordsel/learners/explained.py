@@ -10,7 +10,7 @@ from ordsel.core.validation import check_fitted, feature_names
 from ordsel.frozen import Opaque
 from ordsel.learners.estimator import Classifier
 from ordsel.reasons import Reasons, Reference, find_reasons
-from ordsel.reasons.cells import cells_at, stacked
+from ordsel.reasons.cells import as_numbers, stacked
 
 
 class Explained(Classifier):
@@ -29,13 +29,11 @@ class Explained(Classifier):
         classes have no order, to the probability of the row's label."""
         typical, table = self.typical_rows_, self._table(X, reset=False)
         table = X if hasattr(X, "columns") else table.toarray() if issparse(table) else table
-        cells = stacked(typical, table)
-        # What is mixed is each cell's row number, which can stand for a cell of any type.
-        numbers = np.arange(len(cells), dtype=np.float64)[:, None].repeat(cells.shape[1], axis=1)
+        numbers, as_table = as_numbers(stacked(typical, table))
         return find_reasons(
-            lambda rows: self._in_class_order(cells_at(cells, rows.astype(np.int64))),
+            lambda rows: self._in_class_order(as_table(rows)),
             numbers[len(typical) :],
-            Reference(rows=numbers[: len(typical)], owners=np.arange(cells.shape[1])),
+            Reference(rows=numbers[: len(typical)], owners=np.arange(numbers.shape[1])),
             feature_names(self),
             ordered=hasattr(self, "class_order_"),
         )

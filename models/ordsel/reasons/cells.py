@@ -1,5 +1,6 @@
 """Typical rows and their mixtures as a Python caller's own table: an array or a data frame."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -32,11 +33,22 @@ class Typical(NamedTuple):
 def cells_at(table: Any, rows: IndexMatrix) -> Any:
     """A table of the same kind, in which column j has the cells of the rows `rows[:, j]`."""
     if isinstance(table, np.ndarray):
-        return table.take(rows * table.shape[1] + np.arange(table.shape[1]))
+        return np.take_along_axis(table, rows, 0)
     columns = zip(table.columns, rows.T, strict=True)
     if isinstance(table, pl.DataFrame):
         return pl.DataFrame([table[name].gather(own) for name, own in columns])
     return type(table)({name: table[name].array.take(own) for name, own in columns})
+
+
+def as_numbers(table: Any) -> tuple[Matrix, Callable[[Matrix], Any]]:
+    """Numbers to mix in a table's place, and the way from their mixtures back to a table.
+
+    A cell that is no float is stood for by the number of its row.
+    """
+    if isinstance(table, np.ndarray) and table.dtype == np.float64:
+        return table, np.asarray
+    rows = np.indices(table.shape, np.float64)[0]
+    return rows, lambda mixed: cells_at(table, mixed.astype(np.int64))
 
 
 def stacked(top: Any, table: Any) -> Any:

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from ordsel.exporting import archive
 from ordsel_server import demo
 from ordsel_server.jobs.executors import Executors
-from ordsel_server.registry.transfer import archive
 from ordsel_server.registry.transfer.validation import read_validated
 from tests.app.harness import PATIENCE, ok, refused
 from tests.models.reasons.brute_force import shapley
@@ -138,3 +138,14 @@ def test_costly_reasons_are_found_in_a_helper(api, monkeypatch):
     reasons = ok(api.predict(demo.SELECTION, rows, **ASKED))["reasons"]
     assert len(calls) == 1
     assert ok(api.predict(demo.SELECTION, rows[:1], **ASKED))["reasons"] == reasons[:1]
+    monkeypatch.setattr("ordsel_server.prediction.service.THREAD_SECONDS", 0)
+    monkeypatch.setattr("ordsel_server.prediction.service.INLINE_SECONDS", 0)
+    calls.clear()
+    request = {
+        "inputs": INPUTS,
+        "outputs": [{"name": "value", "parameters": {"binary_data": True}}],
+    }
+    binary = api.post(f"/v2/models/{demo.SELECTION}/infer", json=request).content
+    assert len(calls) == 1
+    values = [one["value"] for one in ok(api.predict(demo.SELECTION, **ASKED))["reasons"]]
+    assert np.frombuffer(binary[-16:]).tolist() == values

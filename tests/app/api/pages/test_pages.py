@@ -50,7 +50,7 @@ def test_the_first_visit_cross_validates_once_and_the_result_outlives_the_datase
     assert shown.keys() == {
         "columns",
         *("baselines", "confusion", "calibration", "importance", "tree", "sets", "fitted"),
-        *("coverage", "dependence", "request"),
+        *("coverage", "dependence", "reasons", "request"),
     }
     for baseline in ("majority class", "logistic regression", "random forest", "pool average"):
         assert baseline in shown["baselines"]
@@ -58,6 +58,9 @@ def test_the_first_visit_cross_validates_once_and_the_result_outlives_the_datase
     assert losses.keys() == {"debt", "income", "years_employed", "housing", "noise"}
     assert next(iter(losses)) == "debt"
     assert abs(float(losses["noise"])) < 0.03 < float(losses["housing"])
+    sizes = dict(re.findall(r"(\w+) (\d\.\d+)", shown["reasons"]))
+    assert sizes.keys() == losses.keys()
+    assert [*sizes][::4] == ["debt", "noise"]
     assert "≤ low" in shown["tree"]
     # The bars are the means of what the model answers when the feature is set so.
     assert "high debt Value" in shown["dependence"]
