@@ -16,6 +16,7 @@ SUITES = {
     "upload": "upload:main",
     "validation": "validation:main",
     "constraints": "constraints:main",
+    "prevalence": "prevalence:main",
     "bulk": "bulk:main",
     "scaling": "scaling:main",
     "text": "text:main",

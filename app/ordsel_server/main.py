@@ -23,6 +23,7 @@ from ordsel_server.api.v1 import (
     jobs,
     models,
     prediction,
+    prevalence,
     transfer,
 )
 from ordsel_server.api.v2 import routes as v2
@@ -38,6 +39,7 @@ ROUTERS = (
     fitting.router,
     fitting.methods,
     prediction.router,
+    prevalence.router,
     evaluations.router,
     jobs.router,
     models.reading,

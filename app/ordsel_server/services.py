@@ -28,6 +28,7 @@ from ordsel_server.jobs.worker_pool import WorkerPool
 from ordsel_server.monitoring.logs import RequestLog
 from ordsel_server.monitoring.metrics import Metrics
 from ordsel_server.prediction.batch import service as batch
+from ordsel_server.prediction.prevalence.service import Prevalences
 from ordsel_server.prediction.service import Predictions
 from ordsel_server.registry.cache import ModelCache
 from ordsel_server.registry.fitting import service as fitting
@@ -62,6 +63,9 @@ class Services:
         self.assessments = assessments.Assessments(storage, jobs)
         self.evaluations = evaluation.Evaluations(files, datasets, jobs)
         self.predictions = Predictions(serving, executors, metrics, self.assessments)
+        self.prevalences = Prevalences(
+            storage, datasets, serving, executors, metrics, self.assessments, self.predictions
+        )
         self.scoring = Scoring(files, datasets, self.registry, serving, executors, metrics)
         self.fitting = fitting.Fitting(catalogue, files, datasets, jobs, cache)
         self.batches = batch.Batches(

@@ -2,6 +2,7 @@
 # ruff: noqa: I001
 from .auto_estimator import Auto as Auto
 from .exporting.estimator import export as export
+from .prevalence_estimator import PrevalenceEstimator as PrevalenceEstimator
 from .ordinal.binarizer import FHLabelBinarizer as FHLabelBinarizer
 from .ordinal.qtree import QTree as QTree
 from .ordinal.frank_hall import FrankAndHallClassifier as FrankAndHallClassifier

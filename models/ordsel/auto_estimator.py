@@ -21,6 +21,7 @@ from ordsel.core.sketch import Sketch
 from ordsel.core.training import Outline
 from ordsel.core.validation import any_table, check_fitted, column_names, feature_names, monotone_of
 from ordsel.evaluation.leaderboard import Estimate
+from ordsel.evaluation.prevalence.quantifier import Prevalence, check_classes, sampled
 from ordsel.evaluation.repeats import find_splitter
 from ordsel.features import Labelled, Plan, labelled, plan_fit, read_rows
 from ordsel.features.labels import Lookup
@@ -117,6 +118,14 @@ class Auto(Classifier):
         """What each feature adds to each row's answer. A column that the fit left out has none."""
         rows = self._encoded(X)
         return self.model_.reasons(rows)
+
+    def prevalence(self, X: Any) -> Prevalence:
+        """Each class's share of the rows, with 95% intervals. It needs no further fit."""
+        rows, quantifier = self._encoded(X), self.model_.quantifier
+        check_classes(len(self.classes_))
+        assert quantifier
+        answer = self.model_.predictor.predict(rows[sampled(len(rows), len(self.classes_))])
+        return quantifier.estimate(self.classes_, answer["probabilities"], len(rows))
 
     def predictor_for(self, inputs: Inputs) -> Predictor:
         """For an export in which other steps come first. It may have left columns out."""

@@ -22,6 +22,7 @@ from ordsel.evaluation.conformal import Conformal, CoverageBy
 from ordsel.evaluation.contradictions import contradicted
 from ordsel.evaluation.held_out import HeldOut, cross_validate
 from ordsel.evaluation.peaks import cause_of_peaks
+from ordsel.evaluation.prevalence.quantifier import Quantifier
 from ordsel.features import Encoder, Labelled, Plan
 from ordsel.features.learning import encode_training
 from ordsel.frozen.predictor import Predictor
@@ -115,6 +116,7 @@ def fit_model(
             "sets. Change that setting, or give trusted callers the `inspect` scope."
         )
     notes += _constraint_warnings(encoder, training, decision)
+    held = outcome.held_out
     renumbered = not np.array_equal(rows, np.arange(len(rows)))
     model = FittedModel(
         encoder=encoder,
@@ -123,6 +125,7 @@ def fit_model(
         decision=decision.costs if isinstance(decision, Costs) else decision,
         source_rows=rows if renumbered and "neighbours" in predictor.outputs else None,
         conformal=outcome.conformal,
+        quantifier=held and Quantifier.fit(held.final or held, data.y, data.weight),
         coverage=options.coverage,
         peaked=cause is not None,
         reference=Reference.of(training.X, encoder.spans, training.weight),

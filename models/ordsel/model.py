@@ -17,6 +17,7 @@ from ordsel.evaluation.conformal import (
     Threshold,
     prediction_sets,
 )
+from ordsel.evaluation.prevalence.quantifier import Quantifier
 from ordsel.features import Encoder, Target
 from ordsel.frozen.predictor import Answer, Predictor
 from ordsel.outputs import OUTPUTS, as_records
@@ -61,6 +62,8 @@ class FittedModel(Storable):
     peaked: bool = False
     # For reasons. Format 1 has none.
     reference: Reference | None = None
+    # For prevalence, if the fit held rows out.
+    quantifier: Quantifier | None = None
 
     def is_sound(self) -> bool:
         n = len(self.target.classes)
@@ -68,6 +71,7 @@ class FittedModel(Storable):
         shape = (self.predictor.n_features, self.predictor.n_classes)
         covers = self.coverage is None or (self.conformal is not None and 0 < self.coverage < 1)
         covers &= self.conformal is None or len(self.conformal.by_class) in (0, n)
+        covers &= self.quantifier is None or len(self.quantifier.usual) == n
         numbered = self.source_rows is None or all(
             within(part.rows, len(self.source_rows))
             for part in self.predictor.parts()

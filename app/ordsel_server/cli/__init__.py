@@ -18,6 +18,7 @@ from ordsel_server.cli import (
     keys,
     listings,
     predict,
+    prevalence,
     serve,
     terminal,
     transfer,
@@ -39,6 +40,7 @@ _client_command = partial(cli.command, rich_help_panel="Against a running servic
 _client_command("upload")(upload.upload)
 _client_command("fit")(fit.fit)
 _client_command("predict")(predict.predict)
+_client_command("prevalence")(prevalence.prevalence)
 _client_command("evaluate")(evaluate.evaluate)
 _client_command("models")(listings.models)
 _client_command("coefficients")(coefficients.coefficients)

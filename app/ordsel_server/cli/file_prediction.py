@@ -2,7 +2,8 @@
 
 import json
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from ordsel_server.cli.client import Client
 
 _MEDIA_TYPES = {"csv": "text/csv", "json": "application/json"}
+# This type has the service tell the format from the content, JSON Lines included.
+ANY_TABLE = {"Content-Type": "text/csv"}
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,7 @@ class FilePrediction:
 
     def _at_once(self, answers: BinaryIO) -> bool:
         """False if the file is too large for one request."""
-        # This type has the service tell the format from the content, JSON Lines included.
-        headers = {"Accept": _MEDIA_TYPES[self.format], "Content-Type": "text/csv"}
+        headers = {"Accept": _MEDIA_TYPES[self.format]} | ANY_TABLE
         path, query = f"/v1/models/{self.model}/predict", self.reading | self.options
         try:
             with self.client.sending("POST", path, self.file, query, headers) as reply:
@@ -55,20 +57,29 @@ class FilePrediction:
             self.client.call("DELETE", result)
 
     def _start_batch(self) -> Any:
-        client, name = self.client, f"predict-{uuid.uuid4().hex}"
-        path = f"/v1/datasets/{name}"
-        # As in one request, the text is kept for the model to read.
-        reading = self.reading | {"infer_types": False, "merge_spellings": False}
-        request = self.options | {"dataset": name, "identifiers": False}
-        try:
-            terminal.warn(client.send("PUT", path, self.file, reading)["warnings"])
-            return client.call("POST", f"/v1/models/{self.model}/batch", request, wait=1)
-        except Refused as refusal:
-            if refusal.status != 403:
-                raise
-            message = "Parquet, or a file too large for one request, takes a batch and an admin key"
-            raise Failure(f"{message}.", DENIED) from refusal
-        finally:
+        cause = "Parquet, or a file too large for one request, takes a batch and"
+        with passing_dataset(self.client, self.file, self.reading, cause) as name:
             # The job keeps its data.
-            with suppress(Failure):
-                client.call("DELETE", path)
+            request = self.options | {"dataset": name, "identifiers": False}
+            return self.client.call("POST", f"/v1/models/{self.model}/batch", request, wait=1)
+
+
+@contextmanager
+def passing_dataset(
+    client: "Client", file: Path, reading: dict[str, Any], cause: str
+) -> Iterator[str]:
+    """Its name, until the block ends. `cause` begins the message for a key that may not upload."""
+    name = f"predict-{uuid.uuid4().hex}"
+    path = f"/v1/datasets/{name}"
+    # As in one request, the text is kept for the model to read.
+    reading = reading | {"infer_types": False, "merge_spellings": False}
+    try:
+        terminal.warn(client.send("PUT", path, file, reading)["warnings"])
+        yield name
+    except Refused as refusal:
+        if refusal.status != 403:
+            raise
+        raise Failure(f"{cause} an admin key.", DENIED) from refusal
+    finally:
+        with suppress(Failure):
+            client.call("DELETE", path)

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from ordsel.core.errors import Invalid
 from ordsel.evaluation.conformal import Conformal
+from ordsel.evaluation.prevalence.quantifier import Quantifier
 from ordsel_server.datasets import store as datasets
 from ordsel_server.datasets.schemas import Dataset
 from ordsel_server.errors import Conflict, Unavailable
@@ -59,16 +60,21 @@ class Assessments:
         self._jobs = jobs
         self._conformals: dict[Version, Conformal] = {}
 
-    async def get(self, version: Version, wait: float, again: bool = False) -> AssessmentState:
-        """The first call starts the job. One that failed is only repeated if asked `again`."""
-        state = await asyncio.to_thread(self._start, version, again)
+    async def get(
+        self, version: Version, wait: float, again: bool = False, needed: str = "thresholds"
+    ) -> AssessmentState:
+        """The first call starts the job. One that failed is only repeated if asked `again`.
+
+        An assessment of format 1 is made anew if it lacks the `needed` field.
+        """
+        state = await asyncio.to_thread(self._start, version, again, needed)
         if state.job and state.running:
             await self._jobs.wait(state.job, wait)
-            state = await asyncio.to_thread(self._find, version)
+            state = await asyncio.to_thread(self._find, version, needed)
         return state
 
     async def conformal(self, version: Version, admin: bool) -> Conformal:
-        """For a version that was fitted without sets. Only an admin may start a job."""
+        """For a version that was fitted without sets."""
         if version not in self._conformals:
             conformal = await self._conformal(version, admin)
             if len(self._conformals) >= KEPT_CONFORMALS:
@@ -77,10 +83,7 @@ class Assessments:
         return self._conformals[version]
 
     async def _conformal(self, version: Version, admin: bool) -> Conformal:
-        if admin:
-            state = await self.get(version, SETS_WAIT)
-        else:
-            state = await asyncio.to_thread(self._find, version)
+        state = await self._for_caller(version, admin, SETS_WAIT, "thresholds")
         if found := state.assessment:
             steps = len(found.thresholds)
             return Conformal(
@@ -99,6 +102,31 @@ class Assessments:
         always = 'A fit with "coverage": 0.9 in its request always has them.'
         raise Invalid.at(message, f"{remedy} {always}", field="coverage", code="sets_unavailable")
 
+    async def quantifier(self, version: Version, admin: bool, wait: float) -> Quantifier:
+        """For a version whose fit held no rows out."""
+        state = await self._for_caller(version, admin, wait, "quantifier")
+        if state.assessment and (fields := state.assessment.quantifier):
+            return await asyncio.to_thread(Quantifier.from_json, fields)
+        if state.job and state.running:
+            raise Unavailable(
+                f"Prevalence needs held-out probabilities, and the job {state.job.id} is still "
+                f"cross-validating {version} for them. Try again when it has ended.",
+                code="prevalence_pending",
+            )
+        message = f"Prevalence needs held-out probabilities, and {version} has none"
+        remedy = state.obstacle or "They are made when an admin key first asks for its prevalence."
+        other = "Or name a dataset of labelled rows that it has not learnt from, as `labelled`."
+        remedy = f"{remedy} {other}" if admin else remedy
+        raise Invalid.at(message, remedy, field="labelled", code="prevalence_unavailable")
+
+    async def _for_caller(
+        self, version: Version, admin: bool, wait: float, needed: str
+    ) -> AssessmentState:
+        """Only an admin may start a job."""
+        if admin:
+            return await self.get(version, wait, needed=needed)
+        return await asyncio.to_thread(self._find, version, needed)
+
     def prepare(self, work: Work, outcome: Assessment) -> Commit:
         def commit(db: sa.Connection) -> Finished:
             # No row matches if the version was deleted meanwhile.
@@ -108,13 +136,13 @@ class Assessments:
 
         return commit
 
-    def _find(self, version: Version) -> AssessmentState:
+    def _find(self, version: Version, needed: str) -> AssessmentState:
         with self._storage.catalogue.read() as db:
             # The job first: once it has succeeded, its assessment is there to be read.
             last = _last_job(db, version)
             own = versions.c.file == version.file.key
             stored = db.scalar(sa.select(versions.c.assessment).where(own))
-        if stored:
+        if stored and stored.get(needed):
             return AssessmentState(Assessment.model_validate(stored))
         if last and last.status == "cancelled":
             return AssessmentState(job=last, obstacle="Its cross-validation was cancelled.")
@@ -124,9 +152,9 @@ class Assessments:
             )
         return AssessmentState(job=last)
 
-    def _start(self, version: Version, again: bool) -> AssessmentState:
-        state = self._find(version)
-        if state.assessment or state.running or (state.job and not again):
+    def _start(self, version: Version, again: bool, needed: str) -> AssessmentState:
+        state = self._find(version, needed)
+        if state.assessment or state.running or (state.obstacle and not again):
             return state
         with self._storage.catalogue.read() as db:
             about = registry.describe(db, version.model, version.number)
@@ -161,8 +189,7 @@ class Assessments:
         """The dataset, if it still is what the version was fitted on."""
         with self._storage.catalogue.read() as db:
             dataset = datasets.find(db, name)
-        used = [data.checksum for data in (about.dataset, about.dsel_dataset) if data]
-        if dataset and dataset.file.checksum in used:
+        if dataset and dataset.file.checksum in about.checksums:
             return dataset
         fate = "replaced since the fit" if dataset else "deleted, or was never on this service"
         raise Conflict(

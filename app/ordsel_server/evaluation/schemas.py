@@ -1,4 +1,4 @@
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -7,6 +7,7 @@ from ordsel.core.metrics import Metric
 from ordsel.core.schemas import Label
 from ordsel.evaluation.dependence import Dependence
 from ordsel.evaluation.leaderboard import Interval, Placing
+from ordsel.evaluation.prevalence.recovery import Recovery
 from ordsel.evaluation.repeats import Validation
 from ordsel.evaluation.trust import Trust
 from ordsel.features import Plan
@@ -105,4 +106,7 @@ class Assessment(BaseModel):
     set_sizes: list[SetSize]
     # The conformal threshold for each of `len(thresholds)` even steps of coverage, up to 1.
     thresholds: list[float]
+    # As `Quantifier.to_json` gives it. An assessment of format 1 has none.
+    quantifier: dict[str, Any] | None = None
+    recovery: Recovery | None = None
     warnings: list[str]

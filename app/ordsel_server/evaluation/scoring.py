@@ -58,8 +58,8 @@ class Scoring:
         async def act(version: Version, model: FittedModel) -> Score:
             about = await asyncio.to_thread(self.registry.describe_version, name, version.number)
             members = dict(about).get("members")
-            rows, rest = dataset.info.rows, (self.files, dataset, request.weight, members)
-            if rows * model.cost <= THREAD_SECONDS and rows * model.encoder.width <= CHUNK_VALUES:
+            rest = (self.files, dataset, request.weight, members)
+            if is_small(dataset, model):
                 result, findings = await self.executors.in_thread(score, version, model, *rest)
             else:
                 result, findings = await self.serving.in_helper(score, version, *rest)
@@ -67,6 +67,12 @@ class Scoring:
             return result
 
         return await self.serving.use(name, number, act)
+
+
+def is_small(dataset: Dataset, model: FittedModel) -> bool:
+    """Whether a thread can answer it, and no helper process is needed."""
+    rows = dataset.info.rows
+    return rows * model.cost <= THREAD_SECONDS and rows * model.encoder.width <= CHUNK_VALUES
 
 
 def score(

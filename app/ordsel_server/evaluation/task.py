@@ -18,6 +18,8 @@ from ordsel.evaluation.dependence import dependences
 from ordsel.evaluation.held_out import HeldOut
 from ordsel.evaluation.leaderboard import Leaderboard, Placing
 from ordsel.evaluation.members import Answers
+from ordsel.evaluation.prevalence.quantifier import Quantifier
+from ordsel.evaluation.prevalence.recovery import Recovery
 from ordsel.evaluation.quality import Sets
 from ordsel.evaluation.repeats import find_splitter
 from ordsel.evaluation.trust import trust_in_members
@@ -79,6 +81,7 @@ def run_assessment(work: Work) -> Assessment:
     sets = partial(conformal.sets, answers.probabilities, answers.labels)
     steps = np.arange(1, COVERAGE_STEPS + 1) / COVERAGE_STEPS
     importances = _importances(payload.plan.features, found.trials)
+    quantifier = Quantifier.fit(answers, found.data.y, found.data.weight)
     return Assessment(
         evaluation=found.evaluation,
         importances=importances,
@@ -88,6 +91,8 @@ def run_assessment(work: Work) -> Assessment:
             for asked in SHOWN_COVERAGES
         ],
         thresholds=conformal.thresholds[np.searchsorted(conformal.coverages, steps)].tolist(),
+        quantifier=quantifier.to_json() if quantifier else None,
+        recovery=Recovery.of(answers),
         warnings=[*payload.plan.warnings, *found.warnings],
     )
 

@@ -27,9 +27,9 @@ class Predictions:
     assessments: Assessments
 
     async def answer(self, name: str, number: int | None, call: Call) -> Reply:
-        return await self.serving.use(name, number, partial(self._answer, call))
+        return await self.serving.use(name, number, partial(self.answer_with, call))
 
-    async def _answer(self, call: Call, version: Version, model: FittedModel) -> Reply:
+    async def answer_with(self, call: Call, version: Version, model: FittedModel) -> Reply:
         try:
             reply = await self._reply(call, version, model)
         except Unassessed:

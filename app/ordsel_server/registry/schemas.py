@@ -61,6 +61,11 @@ class Description(BaseModel):
     search: Search | None = _if_any("If `auto` chose the method.")
     coefficient_table: CoefficientTable | None = _if_any("Of a linear threshold model.")
 
+    @property
+    def checksums(self) -> list[str]:
+        """Of the datasets that it learnt from."""
+        return [data.checksum for data in (self.dataset, self.dsel_dataset) if data]
+
 
 class VersionDescription(Description, VersionSummary):
     name: str

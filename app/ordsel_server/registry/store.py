@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from ordsel.evaluation.prevalence.quantifier import Quantifier
 from ordsel_server.errors import NotFound
 from ordsel_server.jobs.schemas import ACTIVE
 from ordsel_server.registry.schemas import Description, VersionDescription
@@ -46,6 +47,12 @@ def describe(db: sa.Connection, name: str, number: int) -> VersionDescription:
         raise unknown(name, number)
     own = {key: row[key] for key in VersionDescription.model_fields if key in row}
     return VersionDescription(**row["description"] | own, name=name)
+
+
+def quantifier(db: sa.Connection, version: Version) -> Quantifier | None:
+    """The one in the version's assessment, if it has been made."""
+    found = db.scalar(sa.select(versions.c.assessment).where(versions.c.file == version.file.key))
+    return Quantifier.from_json(found["quantifier"]) if found and found.get("quantifier") else None
 
 
 def locate(db: sa.Connection, name: str, number: int) -> Version:

@@ -122,6 +122,15 @@ def _float(cell: Any) -> float:
     return float((cell - date(1970, 1, 1)).days if isinstance(cell, date) else cell)
 
 
+def checked_weights(sample_weight: Any, rows: int) -> Vector | None:
+    if sample_weight is None:
+        return None
+    weight: Vector = check_array(sample_weight, ensure_2d=False, dtype=np.float64)
+    if weight.shape != (rows,) or weight.min() < 0 or not weight.any():
+        raise ValueError("sample_weight needs one weight per row: none below zero, not all zero")
+    return weight
+
+
 def splitter_of(y: Indices, weight: Vector | None, groups: Any, time: Any) -> Splitter:
     """The rows of a fit, with the `groups` and `time` that its caller gave."""
     grouped = groups is not None and groups is not False

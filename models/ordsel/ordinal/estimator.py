@@ -18,7 +18,7 @@ from sklearn.utils.validation import (
 from ordsel.core.arrays import Indices, Matrix, Vector
 from ordsel.core.sketch import Sketch
 from ordsel.core.splits import Splitter
-from ordsel.core.validation import as_matrix, dense, is_ready, splitter_of
+from ordsel.core.validation import as_matrix, checked_weights, dense, is_ready, splitter_of
 from ordsel.frozen.freeze import frozen_throughout
 from ordsel.frozen.inputs import Inputs
 from ordsel.frozen.predictor import Predictor
@@ -95,14 +95,7 @@ class OrdinalClassifier(Explained):
         self.classes_ = self.class_order_[self._sorting]
         self._is_sorted = np.array_equal(self.classes_, self.class_order_)
         positions = positions_in(self.class_order_, labels)
-
-        weight = None
-        if sample_weight is not None:
-            weight = check_array(sample_weight, ensure_2d=False, dtype=np.float64)
-            if weight.shape != labels.shape or weight.min() < 0 or not weight.any():
-                raise ValueError(
-                    "sample_weight needs one weight per row: none below zero, not all zero"
-                )
+        weight = checked_weights(sample_weight, len(labels))
         return positions, row_weights(positions, weight, self._class_weights())
 
     def _class_weights(self) -> ClassWeight:

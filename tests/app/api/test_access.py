@@ -76,7 +76,7 @@ def test_a_predict_key_reads_no_rows_and_changes_nothing(demo_folder, serve):
     reading = {"list_models", "get_model", "list_versions", "get_version", "list_methods"}
     v2 = {"infer", "infer_version", "server_metadata"}
     v2 |= {"model_metadata", "version_metadata", "model_ready", "version_ready"}
-    assert allowed == {"predict", "metrics"} | HEALTH | reading | v2
+    assert allowed == {"predict", "prevalence", "metrics"} | HEALTH | reading | v2
     ok(api.predict(demo.SELECTION))
     refused(api.predict(demo.SELECTION, outputs=["neighbours"]), 403, "`inspect`")
     path = f"/v1/models/{demo.SELECTION}/predict?outputs=neighbours"

@@ -11,9 +11,11 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 
+from ordsel.core.errors import TooLarge
 from ordsel_server import demo
 from ordsel_server.cli import main
 from ordsel_server.cli.client import Client
+from ordsel_server.prediction.prevalence.task import PrevalenceCall
 from tests.app.harness import COMMAND, LINEAR, ok
 
 FIT = ("--target", "risk", "--class-order", "low,medium,high", "--method", json.dumps(LINEAR))
@@ -240,3 +242,25 @@ def test_coefficients(api, ordsel, name):
     ):
         assert text in out
     assert "proportional_odds" in ordsel("coefficients", demo.ORDINAL, code=1).err
+
+
+def test_prevalence_of_a_file_of_any_size_or_a_dataset(api, ordsel, name, monkeypatch):
+    rows = pl.read_csv("rows.csv").to_dicts()
+    reply = ok(api.post(f"/v1/models/{demo.ORDINAL}/prevalence", json={"rows": rows}))
+    command = ("prevalence", demo.ORDINAL)
+    assert json.loads(ordsel(*command, "rows.csv", "--json").out) == reply
+    line = ordsel(*command, "rows.csv").out.splitlines()[1].split()
+    assert line[:3] == ["low", f"{reply['prevalence'][0]:.4f}", f"{reply['intervals'][0][0]:.4f}"]
+    assert json.loads(ordsel(*command, demo.DATASET, "--json").out)["rows"] == 600
+    demo.loans(300, 4).write_csv(f"{name}.csv")
+    other = json.loads(ordsel(*command, "rows.csv", "--labelled", f"{name}.csv", "--json").out)
+    assert 0 < abs(other["prevalence"][0] - reply["prevalence"][0]) < 0.1
+    assert "Give either" in ordsel(*command, code=2).err
+
+    def too_large(*_):
+        raise TooLarge
+
+    monkeypatch.setattr(PrevalenceCall, "decode", too_large)
+    before = ok(api.get("/v1/datasets"))["total"]
+    assert json.loads(ordsel(*command, "rows.csv", "--json").out) == reply
+    assert ok(api.get("/v1/datasets"))["total"] == before

@@ -15,6 +15,7 @@ from ordsel.model import FittedModel
 from ordsel.outputs import as_table
 from ordsel.tables.output import beside
 from ordsel.tables.spelling import ROW
+from ordsel_server.datasets.tables import waves
 from ordsel_server.jobs.kinds import Work
 from ordsel_server.jobs.worker_main import report
 from ordsel_server.prediction.batch.schemas import BatchPayload, BatchResult
@@ -72,14 +73,11 @@ def _partitions(
     wave = min(total, 1 + WAVE_VALUES // (model.encoder.width + outputs))
     share = wave / (PARTITIONS_PER_CORE * joblib.effective_n_jobs(None))
     size = 1 + int(min(share, PARTITION_SECONDS / max(model.cost_of(payload.outputs), 1e-9)))
-    columns = pl.selectors.by_name(payload.features + payload.id_columns)
-    with files.open(payload.dataset.file, f"dataset {payload.dataset.name!r}") as file:
-        for start in range(0, total, wave):
-            # Scanned anew, since a scan keeps every page that it has read mapped in memory.
-            rows = pl.scan_parquet(file).slice(start, wave).select(columns).collect()
-            slices = rows.with_row_index(ROW, start).iter_slices(size)
-            with reporting(partial(_report, start / total, rows.height / total)):
-                yield from spread([partial(_score, payload, model, part) for part in slices])
+    for start, rows in waves(files, payload.dataset, payload.features + payload.id_columns, wave):
+        with reporting(partial(_report, start / total, rows.height / total)):
+            yield from spread(
+                [partial(_score, payload, model, one) for one in rows.iter_slices(size)]
+            )
 
 
 def _report(before: float, share: float, done: float) -> None:

@@ -59,6 +59,8 @@ class Transfer:
         def write(version: Version, model: FittedModel) -> Exported:
             with self.storage.catalogue.read() as db:
                 description = store.describe(db, name, version.number)
+                # Where the file goes, there may be no dataset to cross-validate on.
+                model = model.but(quantifier=model.quantifier or store.quantifier(db, version))
             return version, *archive.write(dict(export_of(model, description)))
 
         async def act(version: Version, model: FittedModel) -> Exported:

@@ -1,0 +1,1 @@
+"""Each class's share of a batch of rows without labels."""
