@@ -87,7 +87,7 @@ class Auto(Classifier):
         )
         options = FitOptions(seed=_seed(self.random_state))
         labels = y if hasattr(y, "dtype") and np.ndim(y) == 1 else column_or_1d(y, warn=True)
-        with as_value_errors(), joblib.parallel_config(n_jobs=self.n_jobs, prefer="threads"):
+        with as_value_errors(), joblib.parallel_config("threading", n_jobs=self.n_jobs):
             plan, data = self._read(X, labels, spec, weight=sample_weight, group=groups, time=time)
             splitter, self.validation_ = find_splitter(plan, data, options.seed)
             guess = spec.guessed_family(plan) if self.class_order is None else []

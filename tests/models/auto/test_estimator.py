@@ -1,6 +1,7 @@
 import pickle
 from dataclasses import replace
 from datetime import date
+from threading import Barrier, get_ident
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,11 @@ import pytest
 from sklearn.base import clone
 
 from ordsel import Auto, auto_estimator
-from ordsel.auto import search
+from ordsel.auto import search, trials
+from ordsel.auto.candidates import Candidate
 from ordsel.core.training import Outline
 from ordsel.fitting import fit_model
+from ordsel.learners.linear import LogisticRegression
 from ordsel.methods.blend import OrdinalBlend
 
 pytestmark = pytest.mark.usefixtures("quick")
@@ -109,3 +112,19 @@ def test_bad_input_is_a_value_error(parameters, change, words):
     X, y = shop()
     with pytest.raises(ValueError, match=words):
         Auto(**parameters).fit(**{"X": X, "y": y} | change)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_the_search_runs_on_as_many_threads_as_it_is_given(monkeypatch, n_jobs):
+    together, threads, attempt = Barrier(n_jobs), set(), trials._try
+    field = [Candidate(f"line {C}", LogisticRegression(C=C), 0.01, 1e-7) for C in (1, 2)]
+
+    def watched(*arguments):
+        together.wait(60)
+        threads.add(get_ident())
+        return attempt(*arguments)
+
+    monkeypatch.setattr(search, "candidates", lambda *_: field)
+    monkeypatch.setattr(trials, "_try", watched)
+    Auto(n_jobs=n_jobs).fit(np.random.default_rng(0).normal(size=(40, 2)), np.arange(40) % 2)
+    assert len(threads) == n_jobs
