@@ -22,6 +22,8 @@ PROCESS_SAMPLE, SVM_SAMPLE = 3000, 10_000
 SEQUEL_ROWS, SEQUEL_SECONDS = 100, 30
 # Above this many rows, one wide network does better than several narrow ones.
 NARROW_ROWS = 2000
+# A kernel method that can see less than this share of the rows takes time and adds nothing.
+LEAST_SEEN = 0.3
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ def candidates(outline: Outline, budget: float, variance: float = 0) -> list[Can
     `variance` is the sum of the features' own.
     """
     classes, small = len(outline.class_counts), outline.rows <= SMALL_ROWS
+    large = LEAST_SEEN * outline.rows > PROCESS_SAMPLE
     scores = classes if classes > 2 else 1
     trees = 40 if budget < BRIEF_SECONDS else 200 if small else 100
     booster = _booster(outline, scores, budget)
@@ -54,8 +57,9 @@ def candidates(outline: Outline, budget: float, variance: float = 0) -> list[Can
     logistic = LogisticRegression(max_iter=300)
     if small:
         network = Mlp(hidden_layer_sizes=[32], solver="lbfgs", alpha=1, max_iter=150)
+        mlp = Candidate("MLP", network, 0.1, 3e-6, 1)
     else:
-        network = Mlp(hidden_layer_sizes=[64, 64], learning_rate_init=0.003, max_iter=20)
+        mlp = _annealed("MLP", outline, 32, 200_000)
     randomised = default_extra_trees().model_copy(
         update={"n_estimators": trees, "max_features": 0.5}
     )
@@ -68,15 +72,18 @@ def candidates(outline: Outline, budget: float, variance: float = 0) -> list[Can
         "random forest", RandomForest(n_estimators=trees // 2), 1e-3 * trees, 3e-8 * trees
     )
     process = _process("Gaussian process", GaussianProcess(length_spread=0.15))
-    mlp = Candidate("MLP", network, 0.1, 3e-6, 1)
     svm = Candidate("SVM", Svm(C=5), 0.03 + 1e-4 * classes**2, 1e-6, 2, max_rows=SVM_SAMPLE)
+    wide: list[Candidate] = []
     if outline.rows >= SEQUEL_ROWS and budget >= SEQUEL_SECONDS:
         slow, networks = (_slow_boosting(outline, scores),), (_slow_network(outline),)
         # On many rows the quick network stops too early to show what a wide one can do.
-        after_trees = slow + networks * (outline.rows > NARROW_ROWS)
+        after_trees = slow + networks * (outline.rows > NARROW_ROWS and not large)
         boosting = replace(boosting, sequels=after_trees)
         extra_trees = replace(extra_trees, sequels=(forest,) * outline.ordered + after_trees)
-        mlp = replace(mlp, sequels=networks)
+        if large:  # where the first round takes most of the time
+            wide = [replace(networks[0], share=0.5)]
+        else:
+            mlp = replace(mlp, sequels=networks)
         # Up to their limit, the Gaussian processes find the kernel's width themselves.
         if outline.rows > PROCESS_SAMPLE and 1e-6 < variance < 1e6:
             narrow = Svm(C=5, gamma=NARROW_GAMMA / 2 / variance)
@@ -104,7 +111,13 @@ def candidates(outline: Outline, budget: float, variance: float = 0) -> list[Can
         rest += [forest]
     if small:
         return [linear, *first, extra_trees, process, svm, boosting, mlp, *rest]
-    return [linear, boosting, extra_trees, mlp, *first, process, svm, *rest]
+    field = [linear, boosting, mlp, *wide, extra_trees, *first, process, svm, *rest]
+    return [one for one in field if _sees_enough(one, outline.rows)]
+
+
+def _sees_enough(candidate: Candidate, rows: int) -> bool:
+    kernel = isinstance(candidate.member, GaussianProcess | Svm)
+    return not kernel or candidate.max_rows >= LEAST_SEEN * rows
 
 
 def _booster(outline: Outline, scores: int, budget: float) -> GradientBoosting:
@@ -147,15 +160,22 @@ def _slow_network(outline: Outline) -> Candidate:
             hidden_layer_sizes=[16], activation="tanh", solver="lbfgs", alpha=0.1, max_iter=150
         )
         return Candidate("smooth MLPs", Average(of=[smooth] * 3), 0.2, 5e-6, 1, share=1)
-    epochs = int(np.clip(1_500_000 // outline.rows, 10, 100))
-    wide = Mlp(
-        hidden_layer_sizes=[128, 128],
+    return replace(_annealed("wide MLP", outline, 128, 800_000), share=1)
+
+
+def _annealed(name: str, outline: Outline, width: int, rows: int) -> Candidate:
+    """A network of two layers, which learns from about so many `rows` in all its epochs."""
+    epochs = int(np.clip(rows // outline.rows, 3, rows // 8000))
+    network = Mlp(
+        hidden_layer_sizes=[width, width],
+        solver="annealed",
         alpha=0.01,
-        batch_size=128,
-        learning_rate_init=0.002,
+        batch_size=128 if outline.rows <= SMALL_ROWS else 256,
+        learning_rate_init=0.01,
         max_iter=epochs,
     )
-    return Candidate("wide MLP", wide, 0.1, 2e-7 * epochs, 1, share=1)
+    per_cell = 2e-10 * epochs * width * (1 + width / outline.n_features)
+    return Candidate(name, network, 0.1, per_cell, 1)
 
 
 def _process(name: str, learner: GaussianProcess) -> Candidate:

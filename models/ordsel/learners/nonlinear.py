@@ -9,6 +9,7 @@ from sklearn import neighbors, neural_network, svm
 from ordsel.core.errors import Refusal
 from ordsel.core.schemas import Share
 from ordsel.core.training import Outline
+from ordsel.learners.annealed import Annealed
 from ordsel.learners.base import Count, Iterations, Learner, Strength
 from ordsel.learners.calibrated import Calibrated
 
@@ -60,12 +61,22 @@ class Mlp(Learner):
         [100], min_length=1, max_length=8
     )
     activation: Literal["relu", "tanh", "logistic", "identity"] = "relu"
-    solver: Literal["adam", "lbfgs", "sgd"] = "adam"
+    solver: Literal["adam", "lbfgs", "sgd", "annealed"] = Field(
+        "adam", description="annealed is adam for exactly `max_iter` epochs, at a falling rate."
+    )
     alpha: float = Field(1e-4, ge=0, le=1e6)
     batch_size: Literal["auto"] | Count = "auto"
     learning_rate_init: Share = 1e-3
     max_iter: Iterations = 200
     tol: Share = 1e-4
+
+    def build(self, seed: int) -> Any:
+        if self.solver == "annealed":
+            return Annealed(super().build(seed).set_params(solver="adam"))
+        return super().build(seed)
+
+    def build_regressors(self, seed: int) -> list[Any]:
+        return [self.build(seed)] if self.solver == "annealed" else super().build_regressors(seed)
 
     def size(self, outline: Outline) -> float:
         widths = [outline.n_features, *self.hidden_layer_sizes, len(outline.class_counts)]

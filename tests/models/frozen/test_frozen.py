@@ -21,6 +21,7 @@ from ordsel.frozen import Block, Layer, Opaque, freeze, pool_of
 from ordsel.frozen.freeze import FREEZERS
 from ordsel.learners.calibrated import Calibrated
 from ordsel.learners.catalogue import SINGLE_LEARNERS, default_cut_learner
+from ordsel.learners.nonlinear import Mlp
 from ordsel.methods.ordinal import SPECS as METHODS
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -30,6 +31,7 @@ CLASSIFIERS = [
     *(spec.resolve(Outline((100, 100), 6)).build(0) for spec in SPECS),
     *(Calibrated(svm.SVC(kernel=kernel, coef0=0.5)) for kernel in ("linear", "poly", "sigmoid")),
     *(MLPClassifier([5, 4], name, max_iter=20) for name in ("tanh", "logistic", "identity")),
+    Mlp(solver="annealed", hidden_layer_sizes=[5, 4], max_iter=5).build(0),
     CalibratedClassifierCV(Perceptron(), cv=2),
     CalibratedClassifierCV(svm.SVC(), ensemble=False),
     KNeighborsClassifier(weights="distance", p=1),
