@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field
+from scipy.special import rel_entr
 
-from ordsel.core.arrays import Matrix
+from ordsel.core.arrays import Flags, Matrix, Vector
 from ordsel.features.landmarks import FEWEST_ROWS, commonest, is_scale, landmarks, spelled
 from ordsel.features.layout import Feature
 from ordsel.frozen.predictor import Predictor
@@ -17,6 +18,8 @@ MOST_ROWS = 1000
 MOST_FEATURES, MOST_PARTS = 20, 3
 # Hundreds of parts are tried, so a lead of fewer standard errors may be chance.
 MARGIN = 3.5
+# A smaller lead is not worth showing.
+SHOWN = 2
 
 Relation = Literal["is", "≤", "≥"]
 
@@ -55,17 +58,16 @@ def trust_in_members(
     leading: Matrix, frame: pl.DataFrame, features: Sequence[Feature], target: str
 ) -> list[Trust]:
     """`frame` has the rows of `leading`, and the most important `features` come first."""
-    overall, spread = leading.mean(axis=0), leading.std(axis=0).clip(1e-9)
+    overall = leading.mean(axis=0)
     # For each member and column, the clearest part.
     found: list[dict[str, Part]] = [{} for _ in overall]
     for relation, value, inside in _parts(frame, features[:MOST_FEATURES], target):
         name, rows = inside.name, inside.fill_null(False).to_numpy()
-        if not FEWEST_ROWS <= (count := rows.sum()) <= len(rows) - FEWEST_ROWS:
+        if not FEWEST_ROWS <= rows.sum() <= len(rows) - FEWEST_ROWS:
             continue
-        shares = leading[rows].mean(axis=0)
-        leads = (shares - overall) / spread / np.sqrt(1 / count - 1 / len(rows))
+        shares, leads = leading[rows].mean(axis=0), _leads(leading, rows)
         for own, share, lead in zip(found, shares, leads, strict=True):
-            if lead > (own[name].lead if name in own else 1):
+            if lead > (own[name].lead if name in own else SHOWN):
                 own[name] = Part(
                     column=name, relation=relation, value=value, share=share, lead=lead
                 )
@@ -73,6 +75,19 @@ def trust_in_members(
         Trust(share=share, parts=sorted(own.values(), key=lambda part: -part.lead)[:MOST_PARTS])
         for share, own in zip(overall, found, strict=True)
     ]
+
+
+def _leads(leading: Matrix, rows: Flags) -> Vector:
+    """The signed root of a likelihood-ratio statistic, which holds for a rarely trusted member too.
+
+    It is scaled by the rows' variance, since equals that share a row vary less than ones and zeros.
+    """
+    overall, deviance = leading.mean(axis=0).clip(1e-9, 1 - 1e-9), 0.0
+    for part in leading[rows], leading[~rows]:
+        share = part.mean(axis=0)
+        deviance += 2 * len(part) * (rel_entr(share, overall) + rel_entr(1 - share, 1 - overall))
+    scaled = deviance * overall * (1 - overall) / leading.var(axis=0).clip(1e-9)
+    return np.asarray(np.sign(leading[rows].mean(axis=0) - overall) * np.sqrt(scaled.clip(0)))
 
 
 def _parts(

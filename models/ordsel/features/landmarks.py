@@ -1,5 +1,7 @@
 """A few values that span a column: its commonest levels, or its quantiles as round numbers."""
 
+from datetime import datetime
+
 import numpy as np
 import polars as pl
 
@@ -18,7 +20,7 @@ def landmarks(column: Feature, cells: pl.Series) -> pl.Series:
     if isinstance(column, Category):
         levels = commonest(cells)
         if column.positions is None:
-            return levels
+            return levels.sort() if levels.dtype.is_numeric() else levels
         codes = [column.code(level) for level in levels.cast(pl.String)]
         return levels.gather(np.argsort(column.numbers[np.array(codes, int), 0]))
     if not isinstance(column, Quantity):
@@ -27,7 +29,9 @@ def landmarks(column: Feature, cells: pl.Series) -> pl.Series:
     if not is_scale(column) or known.n_unique() <= MOST_LEVELS:
         return commonest(known).sort()
     values = known.gather([int(q * len(known)) for q in QUANTILES]).unique(maintain_order=True)
-    return _rounded(values) if values.dtype.is_numeric() and len(values) > 1 else values
+    if values.dtype.is_temporal():
+        return _truncated(values)
+    return _rounded(values) if len(values) > 1 else values
 
 
 def is_scale(column: Feature) -> bool:
@@ -44,7 +48,15 @@ def commonest(cells: pl.Series) -> pl.Series:
 def spelled(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
     return f"{value:z.15g}" if isinstance(value, float) else str(value)
+
+
+def _truncated(moments: pl.Series) -> pl.Series:
+    """To the longest unit that keeps them apart."""
+    coarser = (moments.dt.truncate(unit) for unit in ("1d", "1h", "1m", "1s"))
+    return next((one for one in coarser if one.is_unique().all()), moments)
 
 
 def _rounded(values: pl.Series) -> pl.Series:

@@ -42,7 +42,9 @@ def test_planted_regions_are_found():
     assert (high.share, high.parts[0].share) == pytest.approx((0.2, 1))
 
 
-def test_chance_is_seldom_called_clear():
+@pytest.mark.parametrize("share", [0.002, 0.5])
+def test_chance_is_seldom_called_clear(share):
     random = np.random.default_rng(0)
-    members = trust_in_members(random.random((1000, 100)).round(), table(random), FEATURES, "y")
+    leading = 1.0 * (random.random((1000, 100)) < share)
+    members = trust_in_members(leading, table(random), FEATURES, "y")
     assert sum(any(part.clear for part in one.parts) for one in members) <= 2

@@ -1,4 +1,4 @@
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -53,3 +53,11 @@ def test_landmarks_are_round_quantiles_or_common_levels_in_order(upload, fit):
     assert all(len(spelled(value)) <= len("52.52001") for value in found["latitude"])
     assert found["size"].to_list() == [*"sml"]
     assert [*map(spelled, found["paid"])] == ["true", "false"]
+
+
+def test_landmarks_give_away_no_rows_moment(upload, fit):
+    moments = [datetime(2024, 1, 1) + timedelta(hours=7.31 * i) for i in range(ROWS)]
+    table = pl.DataFrame({"at": moments, "y": np.arange(ROWS) % 2})
+    _, data, encoder = fit(upload(table.write_csv()), features=["at"])
+    days = [*map(spelled, landmarks(encoder.columns[0], data.frame["at"]))]
+    assert days[::3] == ["2024-01-04", "2024-01-31", "2024-02-27"]
