@@ -58,7 +58,7 @@ def assert_as_member(member, X, y, new, folder):
     ("library", "options"),
     [
         (xgboost, {}),
-        (xgboost, {"n_estimators": 600, "max_depth": 2, "learning_rate": 0.05}),
+        (xgboost, {"n_estimators": 150, "max_depth": 2}),
         (xgboost, {"missing": 0}),
         (xgboost, {"booster": "dart", "rate_drop": 0.3}),
         (xgboost, {"tree_method": "exact", "gamma": 2, "base_score": 0.3}),

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from ordsel.auto_estimator import as_value_errors
@@ -11,9 +12,10 @@ from ordsel.core.files import replacing
 from ordsel.core.validation import check_fitted
 from ordsel.exporting import archive
 from ordsel.exporting.description import describe
-from ordsel.exporting.models import Parts, assessed, model_of
+from ordsel.exporting.models import Parts, assessed, model_of, with_quantifier
 from ordsel.frozen.inputs import Unfrozen
 from ordsel.model import MODEL_FORMAT
+from ordsel.prevalence_estimator import PrevalenceEstimator
 
 
 def export(
@@ -34,7 +36,7 @@ def export(
 
     Raises `ValueError`, and writes nothing, if some part of the estimator has no frozen form.
     """
-    path, parts = Path(path), _parts_of(getattr(estimator, "best_estimator_", estimator))
+    path, parts = Path(path), _parts_of(estimator)
     if not path.resolve().parent.is_dir() or (path.exists() and not path.is_file()):
         raise ValueError(f"{path} is not a file in a folder that exists.")
     if y is not None and X is None:
@@ -43,6 +45,8 @@ def export(
     try:
         with as_value_errors():
             model = model_of(parts, X, next(one for one in names if one and isinstance(one, str)))
+            if isinstance(estimator, PrevalenceEstimator):
+                model = with_quantifier(model, parts, estimator)
             model, estimate = (model, None) if y is None else assessed(model, parts, X, y)
     except Unfrozen as error:
         raise ValueError(f"This {type(estimator).__name__} cannot be exported: {error}.") from None
@@ -54,6 +58,13 @@ def export(
 
 
 def _parts_of(estimator: Any) -> Parts:
+    if isinstance(estimator, PrevalenceEstimator):
+        check_fitted(estimator)
+        return _parts_of(estimator.estimator_)
+    if isinstance(estimator, FrozenEstimator):
+        return _parts_of(estimator.estimator)
+    if hasattr(estimator, "best_estimator_"):
+        return _parts_of(estimator.best_estimator_)
     if isinstance(estimator, Pipeline):
         inner = _parts_of(estimator[-1])
         steps = [one for one in estimator.steps[:-1] if one[1] not in (None, "passthrough")]

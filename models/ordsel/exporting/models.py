@@ -16,6 +16,7 @@ from ordsel.evaluation.conformal import Conformal
 from ordsel.evaluation.held_out import HeldOut
 from ordsel.evaluation.leaderboard import Estimate
 from ordsel.evaluation.peaks import cause_of_peaks
+from ordsel.evaluation.prevalence.quantifier import Quantifier
 from ordsel.evaluation.quality import Sets
 from ordsel.exporting.columns import dense_table, encoded, with_encoder
 from ordsel.features import Encoder, Target
@@ -25,8 +26,10 @@ from ordsel.frozen.predictor import Predictor
 from ordsel.frozen.prepared import Prepared
 from ordsel.frozen.transformers import steps_of
 from ordsel.frozen.trees import Trees
+from ordsel.kernels.cuts import rescaled
 from ordsel.model import FittedModel
 from ordsel.ordinal.classes import positions_in
+from ordsel.prevalence_estimator import PrevalenceEstimator
 from ordsel.reasons.cells import Typical
 from ordsel.reasons.reference import Reference, owners_of
 
@@ -106,7 +109,23 @@ def assessed(model: FittedModel, parts: Parts, X: Any, y: Any) -> tuple[FittedMo
     if search := getattr(parts.last, "search_", None):
         metric = search.metric
     estimate = Estimate.on(answers, metric, sets=Sets.of(answers, conformal, None))
-    return model.but(conformal=conformal), estimate
+    # A class that these rows lack may still come, if the model ever names it.
+    known = np.append(answers.y, np.flatnonzero(answers.probabilities.any(axis=0)))
+    return model.but(conformal=conformal, quantifier=Quantifier.fit(answers, known, None)), estimate
+
+
+def with_quantifier(model: FittedModel, parts: Parts, source: PrevalenceEstimator) -> FittedModel:
+    """The source may have its classes in another order, and scores that do not sum to 1."""
+    if (own := source.model_) is None or len(source.classes_) != len(parts.order):
+        raise Unfrozen("its classes are not those of its estimator")
+    columns = positions_in(source.classes_, parts.order)
+    quantifier = own.but(
+        ordered=own.ordered and bool((np.diff(columns) == 1).all()),
+        usual=own.usual[columns],
+        y=columns.argsort()[own.y],
+        probabilities=rescaled(own.probabilities.take(columns, axis=1)),
+    )
+    return model.but(quantifier=quantifier)
 
 
 def _predictor(parts: Parts, sources: list[Source], table: Any) -> Predictor:

@@ -9,6 +9,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.decomposition import KernelPCA
 from sklearn.ensemble import BaggingClassifier
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Perceptron, Ridge
 from sklearn.naive_bayes import BernoulliNB
 from sklearn.pipeline import make_pipeline
@@ -163,6 +164,19 @@ def test_rows_give_a_pipeline_reasons_and_their_classes_give_it_sets(tmp_path):
     assert {"reasons", "sets"} <= set(model.outputs)
     assert description.held_out.metrics["accuracy"] == pytest.approx(pipeline.score(held, labels))
     assert (model.target.name, description.feature_types["owner"]) == ("grade", "boolean")
+
+
+def test_a_prevalence_estimator_takes_its_held_out_answers_along(pool, tmp_path):
+    held, positions = table(seed=3)
+    fitted = FrozenEstimator(ordsel.SingleBest(pool[:1]).fit(X, y))
+    estimator = ordsel.PrevalenceEstimator(fitted, RISKS).fit(held, np.array(RISKS)[positions])
+    model, _ = imported(estimator, tmp_path)
+    batch = NEW[fitted.predict(NEW) != "low"]
+    answers = model.predict(model.encoder.from_rows(as_rows(batch)).X, ["probabilities"])
+    served = model.quantifier.estimate(model.target.classes, answers["probabilities"], len(batch))
+    own = dict(zip(RISKS, estimator.prevalence(batch).prevalence, strict=True))
+    assert model.target.classes != RISKS
+    np.testing.assert_allclose(served.prevalence, [*map(own.get, served.classes)], atol=0.03)
 
 
 def test_constraints_are_described(tmp_path):

@@ -28,7 +28,8 @@ def served(request, api, tmp_path_factory):
     """The model's name, and the estimator's probabilities in the order of the model's classes."""
     name, path = f"python-{request.param}", tmp_path_factory.mktemp("python") / "model.ordsel"
     estimator = clone(ESTIMATORS[request.param]).fit(X, y)
-    ordsel.export(estimator, path, X)
+    held, positions = table(seed=3)
+    ordsel.export(estimator, path, held, np.array(RISKS)[positions])
     assert path.stat().st_mode & 0o077 == 0
     assert ok(bring(api, name, path.read_bytes()), 201)["result"]["live"]
     labels = np.array(RISKS)[table(len(NEW), seed=1)[1]]
@@ -61,6 +62,18 @@ def test_batch_and_score(api, served):
     score = ok(api.post(f"/v1/models/{name}/score", json={"dataset": name}))
     assert score["metrics"]["accuracy"] == pytest.approx(accuracy)
     assert score["members"][0]["kind"] == "DecisionTreeClassifier"
+
+
+def test_reasons_sets_and_prevalence(api, served):
+    name, expected, _ = served
+    reply = ok(api.predict(name, as_rows(NEW[:2]), outputs=["labels", "reasons", "sets"]))
+    assert list(reply["reasons"][0]["contributions"]) == list(X.columns)
+    assert reply["labels"][0] in reply["sets"][0]
+    positions = table(len(NEW), seed=1)[1]
+    rows = as_rows(NEW[positions > 0])
+    found = ok(api.post(f"/v1/models/{name}/prevalence", json={"rows": rows}))
+    assert found["classes"] == list(expected.columns)
+    assert found["prevalence"][found["classes"].index("low")] < 0.15
 
 
 def test_the_report_tells_of_the_estimator_and_not_of_the_defaults(api, served):
