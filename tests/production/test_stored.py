@@ -64,8 +64,7 @@ def test_every_form_is_in_some_releases_folder():
     files = [file for release in RELEASES for file in release.glob("data/files/*")]
     stored = forms_in([joblib.load(file) for file in files if file.read_bytes()[:4] != b"PAR1"])
     ours = {form for form, cls in _FORMS.items() if not cls.__module__.startswith("tests")}
-    # Only pools fitted in Python read subsets of the features; no fit request makes that form.
-    assert ours - stored == {"columns"}
+    assert ours <= stored
 
 
 @pytest.mark.tools

@@ -15,10 +15,16 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
+from sklearn import impute, preprocessing
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
 
+import ordsel
 from ordsel.catalogue import METHODS
 from ordsel_server import __version__, demo
-from tests.app.harness import LINEAR, in_process, ok, stored_files, until
+from tests.app.harness import LINEAR, PATIENCE, in_process, ok, stored_files, until
 
 DATA = {"dataset": "loans", "target": "risk", "class_order": demo.RISKS}
 TREE = {"kind": "decision_tree", "max_depth": 3}
@@ -94,6 +100,25 @@ def tickets(rows, seed):
     return pl.DataFrame(columns | {"risk": np.array(demo.RISKS)[y]})
 
 
+def from_python():
+    """With every form that only `ordsel.export` makes."""
+    table = loans(60, 0).drop("opened").with_columns(pl.col("debt").cast(pl.Float32))
+    X, y = table.drop("risk"), table["risk"]
+    filled = impute.SimpleImputer(add_indicator=True), impute.SimpleImputer(missing_values=0)
+    columns = make_column_transformer(
+        (preprocessing.OneHotEncoder(handle_unknown="ignore"), ["housing"]),
+        (make_pipeline(*filled, preprocessing.Normalizer()), ["years_employed", "income"]),
+        (make_pipeline(preprocessing.PowerTransformer(), impute.KNNImputer()), ["income"]),
+        (preprocessing.QuantileTransformer(n_quantiles=9), ["income"]),
+        (preprocessing.MinMaxScaler(), ["debt"]),
+    )
+    learners = DecisionTreeClassifier(max_depth=3, random_state=0), RidgeClassifier()
+    pool = [make_pipeline(columns, learner).fit(X, y) for learner in learners]
+    with TemporaryDirectory() as folder:
+        ordsel.export(ordsel.KNORAU(pool, voting="soft").fit(X, y), path := Path(folder, "model"))
+        return path.read_bytes()
+
+
 def small(kind):
     fields = METHODS[kind].model_fields
     cheap = {"pool": POOL} if "pool" in fields else {"learner": TREE} if "learner" in fields else {}
@@ -108,12 +133,13 @@ def fill(api):
         ok(api.fit(name, **DATA | fields), 201)
     ok(api.upload("tickets", tickets(400, 0)), 201)
     ok(api.fit("tickets", **DATA | TICKETS, coverage=0.8, coverage_by="class"), 201)
+    ok(api.post(f"/v1/models/python/import?wait={PATIENCE}", content=from_python()), 201)
     # A model whose first version is gone, and whose latest is not live.
     for promote in (True, True, False):
         ok(api.fit("history", **DATA, promote=promote), 201)
     ok(api.delete("/v1/models/history/versions/1"), 204)
     batch = ok(api.post("/v1/models/costs/batch", json={"dataset": "loans"}), 201)
-    until(lambda: len(stored_files(api.folder)) == len(fits) + 6)
+    until(lambda: len(stored_files(api.folder)) == len(fits) + 7)
 
     rows = json.loads(loans(5, 1).drop("risk").write_json())
     yield "/v1/datasets/loans", None
@@ -123,7 +149,7 @@ def fill(api):
     yield f"/v1/jobs/{batch['id']}", None
     yield "/v1/models/tickets", None
     yield "/v1/models/tickets/predict", {"rows": json.loads(tickets(9, 1).write_json())}
-    for name in [*fits, "history"]:
+    for name in [*fits, "history", "python"]:
         outputs = ok(api.get(f"/v1/models/{name}"))["outputs"]
         sets = {"coverage": 0.8} if name == "calibrated" else {}
         outputs = [output for output in outputs if output != "sets"]

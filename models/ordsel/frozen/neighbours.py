@@ -39,7 +39,9 @@ class Points(Costed):
         """Positions and distances, rows x k, nearest first; ties go to the lower position."""
         if not 0 < k <= len(self.points) or X.shape[1] != self.points.shape[1]:
             raise ValueError(f"Cannot find {k} neighbours of {X.shape} in {self.points.shape}")
-        return search(X, k, self.points, *self._index)
+        found, distances = search(X, k, self.points, *self._index)
+        # The steps of an imported model may give NaN, for which the search names no point.
+        return np.minimum(found, len(self.points) - 1, out=found), distances
 
     @cached_property
     def _index(self) -> tuple[Any, ...]:

@@ -50,3 +50,8 @@ def test_a_query_beyond_float32(far):
 def test_refuses_more_neighbours_than_points():
     with pytest.raises(ValueError, match="4 neighbours"):
         Points(points=np.eye(3)).nearest(np.eye(3), 4)
+
+
+def test_a_row_with_nan_gets_points_that_exist():
+    found, _ = Points(points=np.eye(3)).nearest(np.array([[np.nan, 0, 0]]), 2)
+    assert set(found.ravel()) <= {0, 1, 2}
