@@ -15,31 +15,33 @@ import shap
 from threadpoolctl import threadpool_limits
 
 from benchmarks.data import graded
-from benchmarks.timing import report
+from benchmarks.timing import duration, report
 from ordsel import FrankAndHallMonotoneClassifier
 from ordsel.core.training import Outline
 from ordsel.frozen.opaque import ask
 from ordsel.learners.catalogue import SINGLE_LEARNERS, default_cut_learner
 from ordsel.reasons import coalitions
 
-TRAINING_ROWS, ROWS, CLASSES = 1000, 3, 4
+TRAINING_ROWS, CLASSES = 1000, 4
+# How many rows are explained, by the number of features.
+ROWS = {10: 2, 30: 12}
 LEARNERS = "logistic_regression", "random_forest", "gradient_boosting"
 # The explainer's default. No number of samples is exact, so there it gets to within this error.
 PILOT, NEARLY_EXACT = 500, 0.01
 # The truth, where it cannot be exact, is from this many times our own samples.
-TRUTH = 30
+TRUTH = 20
 
 
 def main() -> None:
     specs = [spec for spec in (learner() for learner in SINGLE_LEARNERS) if spec.kind in LEARNERS]
-    for features in 10, 30:
-        X, y = graded(TRAINING_ROWS + ROWS, features, CLASSES)
-        outline = Outline(tuple(np.bincount(y[ROWS:]).tolist()), features)
+    for features, rows in ROWS.items():
+        X, y = graded(TRAINING_ROWS + rows, features, CLASSES)
+        outline = Outline(tuple(np.bincount(y[:TRAINING_ROWS]).tolist()), features)
         for spec in [*specs, default_cut_learner()]:
             model = FrankAndHallMonotoneClassifier(spec.resolve(outline).build(0))
             with threadpool_limits(1):
-                model.fit(X[ROWS:], y[ROWS:])
-                compare(f"One row, {spec.kind}, {features} features", model, X[:ROWS])
+                model.fit(X[:TRAINING_ROWS], y[:TRAINING_ROWS])
+                compare(f"One row, {spec.kind}, {features} features", model, X[-rows:])
 
 
 def compare(work: str, model: Any, X: np.ndarray) -> None:
@@ -60,11 +62,12 @@ def compare(work: str, model: Any, X: np.ndarray) -> None:
         return explainer(rows, max_evals=samples, silent=True).values
 
     own, error = min(measured(partial(contributions, model)) for _ in range(3))
-    # Error falls with the root of the samples. This first run also compiles the explainer.
-    _, at_first = measured(partial(peer, PILOT))
-    samples = int(PILOT * (at_first / (error or NEARLY_EXACT)) ** 2)
-    other, reached = measured(partial(peer, max(samples, 2 * X.shape[1] + 1)))
-    report(work, own, "shap", other, f"errors {error:.1%} and {reached:.1%}")
+    # Error falls with the root of the samples. The first run also compiles the explainer.
+    aim, (_, at_first) = error or NEARLY_EXACT, measured(partial(peer, PILOT))
+    samples = max(int(PILOT * (at_first / aim) ** 2), PILOT)
+    other, reached = measured(partial(peer, samples))
+    note = f"errors {error:.1%} and {aim:.1%}, scaled from {duration(other)} for {reached:.1%}"
+    report(work, own, "shap", other * (reached / aim) ** 2, note)
 
 
 def contributions(model: Any, X: np.ndarray) -> np.ndarray:

@@ -177,7 +177,7 @@ class FittedModel(Storable):
         if self.reference is None:
             message = "Reasons need typical rows to compare with, and this version stores none"
             remedy = "Refit it: every new fit stores them. For a pipeline, give `ordsel.export` X."
-            raise Invalid.at(message, remedy, field="outputs")
+            raise Invalid.at(message, remedy, field="outputs", code="refit_needed")
         return self.reference
 
     def sample_answer(self) -> Answer:

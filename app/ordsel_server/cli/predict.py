@@ -17,6 +17,7 @@ from ordsel_server.cli.terminal import AsJson
 from ordsel_server.cli.upload import Table
 
 SHOWN_ROWS = 50
+ROUNDED = "probability_", "cumulative_", "competence_", "base", "value", "contribution_"
 
 
 def predict(
@@ -27,7 +28,8 @@ def predict(
         typer.Option("--output", "-o", dir_okay=False, help="A CSV, .json or .parquet file."),
     ] = STANDARD_STREAM,
     outputs: Annotated[
-        list[str] | None, typer.Option(help="By default labels,probabilities.")
+        list[str] | None,
+        typer.Option(help="By default labels,probabilities."),
     ] = None,
     id_column: Annotated[str | None, typer.Option(help="A column to copy to the answers.")] = None,
     coverage: Annotated[float | None, typer.Option(help="Also give sets of classes.")] = None,
@@ -56,15 +58,14 @@ def predict(
         reading = remote.read_options(read)
         FilePrediction(client, model, source, options, reading, format).answer(answers)
         if shown:
-            _show(answers)
+            _show(answers, id_column is not None)
 
 
-def _show(answers: BinaryIO) -> None:
+def _show(answers: BinaryIO, has_ids: bool) -> None:
     answers.seek(0)
     with io.TextIOWrapper(answers, "utf-8", newline="") as text:
         header, *rows = islice(csv.reader(text), SHOWN_ROWS + 2)
-    prefixes = "probability_", "cumulative_", "competence_", "contribution_"
-    rounded = [name.startswith(prefixes) for name in header]
+    rounded = [name.startswith(ROUNDED) and j >= has_ids for j, name in enumerate(header)]
     cells = (
         [float(cell) if short else cell for cell, short in zip(row, rounded, strict=True)]
         for row in rows[:SHOWN_ROWS]

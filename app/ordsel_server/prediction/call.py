@@ -145,7 +145,8 @@ def _check_reasons(model: FittedModel, limits: TableLimits, rows: int) -> None:
         raise TooLarge(
             f"The request asks for the reasons of {rows:,} rows, and this model gives them for at "
             f"most {most:,} at a time. Send several requests, run a batch with POST "
-            f"/v1/models/{{name}}/batch, or raise ORDSEL_MAX_REASON_{setting}."
+            f"/v1/models/{{name}}/batch, or raise ORDSEL_MAX_REASON_{setting}.",
+            code="too_many_rows",
         )
 
 

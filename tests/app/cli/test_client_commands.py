@@ -2,6 +2,7 @@ import io
 import json
 import os
 import pty
+import re
 import socket
 import subprocess
 import sys
@@ -204,6 +205,7 @@ def test_a_terminal_gets_a_table_and_a_bar_and_text_stays_text(api, tmp_path):
     hostile = "[red]a[/red]\x1b]0;title\x07:smile:"
     pl.DataFrame(demo.ROWS).with_columns(id=pl.lit(hostile)).write_parquet(tmp_path / "[b]rows")
     given = ["predict", demo.ORDINAL, tmp_path / "[b]rows", "--id-column", "id"]
+    given += ["--outputs", "labels,probabilities,reasons"]
     ours, theirs = pty.openpty()
     env = os.environ | {"ORDSEL_URL": str(api.base_url), "TERM": "xterm"}
     with subprocess.Popen([*COMMAND, *given], stdout=theirs, stderr=theirs, env=env) as process:
@@ -216,6 +218,8 @@ def test_a_terminal_gets_a_table_and_a_bar_and_text_stays_text(api, tmp_path):
     assert process.returncode == 0, screen
     assert b"Sending [b]rows" in screen
     assert rb"[red]a[/red]\x1b]0;title\x07:smile:  low" in screen
+    assert b"contribution_debt" in screen
+    assert not re.search(rb"\.\d{5}", screen)
 
 
 def test_client_commands_read_a_pipe_and_import_no_heavy_library(api):

@@ -111,7 +111,7 @@ def test_a_model_of_format_1_is_told_to_refit(serve, tmp_path):
     api = serve()
     asked = map(json.loads, (release / "replies.jsonl").read_text().splitlines())
     path, body = next((path, body) for path, body, _ in asked if "/predict" in path)
-    refused(api.post(path, json=body | ASKED), 422, "Refit")
+    assert refused(api.post(path, json=body | ASKED), 422, "Refit")["code"] == "refit_needed"
     dataset = ok(api.get("/v1/datasets"))["items"][0]["name"]
     refused(batch(api, path.split("/")[3], dataset), 422, "Refit")
 

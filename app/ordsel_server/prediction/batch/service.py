@@ -133,7 +133,8 @@ class Batches:
             raise TooLarge(
                 f"The dataset has {rows:,} rows, and in the time that a job may take this model "
                 f"gives reasons for at most {most:,}. Use a smaller dataset, or raise "
-                "ORDSEL_JOB_SECONDS."
+                "ORDSEL_JOB_SECONDS.",
+                code="too_many_rows",
             )
 
     def _identifiers(self, dataset: Dataset, among: set[str]) -> list[str]:
