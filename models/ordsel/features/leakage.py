@@ -3,6 +3,9 @@
 import numpy as np
 import polars as pl
 
+from ordsel.core.arrays import Indices
+from ordsel.features.fellows import ranks_of
+
 # Of the rows that are drawn, each class keeps the same number at most, so that rare ones count.
 DRAWN_ROWS, CLASS_ROWS = 20_000, 1000
 # Of the disagreements between neighbouring rows that chance gives, this share may remain.
@@ -13,12 +16,17 @@ EVIDENCE = 20
 LEVELS_PER_CLASS = 10
 
 
-def restates(cells: pl.Series, labels: pl.Series) -> bool:
-    """Whether rows that are sorted by `cells` fall into runs of one class."""
-    rows = np.random.default_rng(0).choice(len(cells), min(len(cells), DRAWN_ROWS), replace=False)
+def drawn_rows(labels: pl.Series) -> tuple[Indices, Indices]:
+    """The rows on which every column is judged, and their classes from 1."""
+    rows = np.random.default_rng(0).choice(len(labels), min(len(labels), DRAWN_ROWS), replace=False)
     turn = pl.int_range(pl.len()).over("label")
     rows = rows[pl.DataFrame({"label": labels[rows]}).select(turn).to_series() < CLASS_ROWS]
-    values, y = (one.gather(rows).rank("dense").fill_null(0).to_numpy() for one in (cells, labels))
+    return rows, ranks_of(labels.gather(rows))
+
+
+def restates(cells: pl.Series, rows: Indices, y: Indices) -> bool:
+    """Whether the drawn rows, sorted by `cells`, fall into runs of one class."""
+    values = ranks_of(cells.gather(rows))
     order = np.argsort(values, kind="stable")
     changes, classes = np.diff(y[order]) != 0, int(y.max())
     by_chance = 1 - ((np.bincount(y) / len(y)) ** 2).sum()

@@ -12,7 +12,7 @@ from ordsel.core.schemas import Direction, Label
 from ordsel.features.classes import find_classes
 from ordsel.features.constraints import constrained, find_directions
 from ordsel.features.labels import Lookup
-from ordsel.features.leakage import restates
+from ordsel.features.leakage import drawn_rows, restates
 from ordsel.features.prose import is_prose
 from ordsel.features.screening import objection
 from ordsel.features.target import Target, unlabelled_warning, weights_of
@@ -122,6 +122,7 @@ def plan_fit(
     order_given = needs_order or class_order is not None or bool(columns[target].order)
     y = map_distinct(labels, Lookup(classes.labels).find, pl.Int64()).fill_null(0).to_numpy()
     chosen, traits, width, left_out = [], {}, 0, defaultdict(list)
+    drawn = drawn_rows(labels)
     for cells in _each_column(rows, candidates, info.rows):
         column, own = columns[cells.name], list[Trait]()
         if column.name in orders:
@@ -139,7 +140,7 @@ def plan_fit(
         ):
             left_out[reason].append(column.name)
             continue
-        if restates(cells, labels):
+        if restates(cells, *drawn):
             warnings.append(
                 f"Column {show(column.name)} alone gives the target {show(target)} almost exactly. "
                 "If it is only known once the class is, scores will mislead: name it in `ignore`."
