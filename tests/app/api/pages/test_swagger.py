@@ -10,7 +10,7 @@ from tests.app.harness import ok
 
 pytestmark = pytest.mark.tools
 
-tab = test_browser.tab
+browser, visitor, tab = test_browser.browser, test_browser.visitor, test_browser.tab
 
 
 def opened(tab, operation, name=None):
