@@ -36,7 +36,7 @@ def test_a_generated_client_uploads_fits_and_predicts(api, name, tmp_path):
     said = tools.run("-m", "openapi_python_client", "generate", *options, cwd=tmp_path)
     # The generator knows no CSV bodies. It must leave nothing else out.
     complaints = re.findall(r"^(?:Un|Invalid|Fail|Could|Cannot).*", said, re.MULTILINE)
-    assert complaints == ["Unsupported content type text/csv"]
+    assert complaints == ["Unsupported content type text/csv"] * 2  # predict and prevalence
     given = map(json.dumps, (demo.FITS["selection"] | {"dataset": name}, demo.ROWS))
     table = demo.loans().write_csv()
     printed = tools.run("-c", SCRIPT, api.base_url, name, *given, cwd=tmp_path, input=table)

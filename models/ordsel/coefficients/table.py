@@ -118,8 +118,8 @@ def _brant(fit: LinearFit, terms: Terms, order: Indices) -> tuple[Brant | None, 
     brant, notes = brant_test(fit.design, terms.spans, order), []
     if untested := [one.feature for one in brant.features if one.p_value is None]:
         notes.append(
-            f"Brant's test leaves out {listing(untested)}. At some threshold, too few rows lie on "
-            "one side to give them a slope."
+            f"Brant's test leaves out {listing(untested)}. At some threshold they separate the "
+            "classes, or there are too few rows or groups."
         )
     if brant.p_value is not None and brant.p_value < 0.05:
         notes.append(

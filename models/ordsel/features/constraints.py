@@ -51,4 +51,4 @@ def constrained(recipe: Recipe, direction: Direction | None) -> Recipe:
 
 def _refusal(name: str, fault: str, remedy: str) -> Invalid:
     message = f"`monotone` names {show(name)}, which {fault}"
-    return Invalid.at(message, remedy, field="monotone", column=name)
+    return Invalid.at(message, remedy, field="monotone", column=name, code="invalid_monotone")

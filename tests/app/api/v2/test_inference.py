@@ -233,7 +233,7 @@ def test_compressed_bodies(api, numeric, encoding, squeeze):
         ({"data": None}, "either"),
         ({"datatype": "FP8"}, "datatype"),
         ({"datatype": "BYTES", "data": [*"12345x"]}, "Row 1, column"),
-        ({"name": "a", "shape": [3], "data": [1, 2, 3]}, "column 'b'"),
+        ({"name": "a", "shape": [3], "data": [1, 2, 3]}, "columns 'b', 'c'"),
         ({"data": None, "parameters": {"binary_data_size": 48}}, "48 bytes"),
     ],
 )

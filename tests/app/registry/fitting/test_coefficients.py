@@ -121,11 +121,12 @@ def test_the_table_gives_the_models_own_probabilities(api, name, fields):
 def test_learnt_scores_have_no_p_values_and_weightless_rows_no_levels(api, name):
     shops = [f"s{grade}-{i % 25}" for i, grade in enumerate(SHOP["grade"].clip(0, 2))]
     rows = SHOP.with_columns(shop=pl.Series(shops), w=(pl.col("town") != "Aue") * pl.col("spend"))
-    table = fitted(api, name, rows, weight="w", method="proportional_odds")
+    table = fitted(api, name, rows, weight="w", method="proportional_odds", calibrate=True)
     learnt = [term for term in table["terms"] if term["feature"] == "shop"]
     assert {(term["p_value"], "learnt" in term["note"]) for term in learnt} == {(None, True)}
     assert [term["reference"] for term in table["terms"] if term["feature"] == "town"] == ["Hof"]
     assert table["errors"] == "robust"
+    assert "calibration" in table["notes"][-1]
 
 
 def test_a_table_that_was_made_in_python_is_exported(api, name, tmp_path):
