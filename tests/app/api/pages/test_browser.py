@@ -158,6 +158,11 @@ def test_no_page_cuts_off_long_many_or_foreign_names(api, name, tab):
     few = {"dataset": name, "target": "few", "class_order": NAMES[:5], "features": NAMES[15:18]}
     ok(api.fit(name, method=LINEAR | {"kind": "frank_hall_tree"}, **many), 201)
     job = ok(api.fit(f"{name}2", method=STUMPS, **few), 201)
+    # Without its dataset, this one's report has no cross-validation to wait for.
+    ok(api.upload(f"{name}3", table), 201)
+    linear = {"dataset": f"{name}3", "method": "proportional_odds", "monotone": {NAMES[3]: 1}}
+    ok(api.fit(f"{name}3", **many | linear), 201)
+    ok(api.delete(f"/v1/datasets/{name}3"), 204)
     request = few | {"methods": [STUMPS, STUMPS | {"k": 3}], "folds": 2}
     evaluation = ok(api.post(f"/v1/evaluations?wait={PATIENCE}", json=request), 201)
 
@@ -166,14 +171,15 @@ def test_no_page_cuts_off_long_many_or_foreign_names(api, name, tab):
         f"/v1/models/{name}/report?wait={PATIENCE}": dict.fromkeys(
             ["confusion", "tree", "coverage", "dependence"], NAMES
         )
-        | dict.fromkeys(["importance", "columns"], features),
+        | dict.fromkeys(["importance", "reasons", "columns"], features),
         f"/v1/models/{name}2/report?wait={PATIENCE}": dict.fromkeys(
             ["members", "trust"], ("max_depth=1", "max_depth=2")
         ),
         f"/v1/models/{name}/request": {"request": features},
         f"/v1/jobs/{evaluation['id']}/report": {"leaderboard": ["k=7", "k=3"]},
         f"/v1/jobs/{job['id']}/report": {},
-        f"/v1/models/{name}3/report": {"problem": [name[:70]]},
+        f"/v1/models/{name}3/report": {"coefficients": NAMES, "constraints": [NAMES[3]]},
+        f"/v1/models/{name}4/report": {"problem": [name[:70]]},
         "/": {"jobs": [name], "evaluations": [name]},
     }
     for path, sections in expected.items():
