@@ -2,9 +2,7 @@
 
 import json
 import os
-import shutil
 import subprocess
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -30,37 +28,6 @@ NAMES = [f"{STARTS[i % 4] * 2}{i}" for i in range(20)]
 STUMPS = {"kind": "ola", "pool": [{"kind": "decision_tree", "max_depth": d} for d in (1, 2)]}
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    chromium = shutil.which("chromium")
-    assert chromium, "Chromium must be on the PATH"
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def visitor(browser):
-    """Opens a tab, whose user gives this name and password when asked."""
-
-    def visitor(username="me", password=KEY):
-        credentials = {"username": username, "password": password}
-        tab = stack.enter_context(browser.new_page(http_credentials=credentials))
-        tab.set_default_timeout(PATIENCE * 1000)
-        return tab
-
-    with ExitStack() as stack:
-        yield visitor
-
-
-@pytest.fixture
-def tab(visitor):
-    return visitor()
-
-
 def assert_whole(tab):
     """At a phone's width and a laptop's, with everything unfolded."""
     tab.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
@@ -77,8 +44,8 @@ def run(command, folder):
     return json.loads(subprocess.check_output("sh", input=script + "\n", **options))
 
 
-def test_a_visitor_signs_in_and_follows_a_link_to_a_finished_report(demo_folder, serve, tab):
-    api = serve(api_key=KEY)
+def test_a_visitor_signs_in_and_follows_a_link_to_a_finished_report(demo_folder, serve, visitor):
+    api, tab = serve(api_key=KEY), visitor("me", KEY)
     complaints, requested = [], []
     tab.on("console", lambda message: complaints.append(message.text))
     tab.on("request", lambda request: requested.append(request.url))

@@ -50,7 +50,7 @@ def test_the_first_visit_cross_validates_once_and_the_result_outlives_the_datase
     assert shown.keys() == {
         "columns",
         *("baselines", "confusion", "calibration", "importance", "tree", "sets", "fitted"),
-        *("coverage", "dependence", "reasons", "request"),
+        *("coverage", "dependence", "reasons", "prevalence", "request"),
     }
     for baseline in ("majority class", "logistic regression", "random forest", "pool average"):
         assert baseline in shown["baselines"]

@@ -5,12 +5,9 @@ import json
 import pytest
 
 from ordsel_server import demo
-from tests.app.api.pages import test_browser
 from tests.app.harness import ok
 
 pytestmark = pytest.mark.tools
-
-browser, visitor, tab = test_browser.browser, test_browser.visitor, test_browser.tab
 
 
 def opened(tab, operation, name=None):
