@@ -33,7 +33,7 @@ def errors(client, dataset: str, method: str, **fields) -> np.ndarray:
         validated = {"decision": "median", "coverage": 0.9, "group": False, "seed": seed}
         servers.fit(client, "m", dataset, method, **METHODS[method], **fields, **validated)
         metrics = client.get("/v1/models/m").json()["held_out"]["metrics"]
-        found.append([metrics["mae"], metrics["rps"]])
+        found.append([metrics["mae"], metrics["ranked_probability_score"]])
     return np.array(found)
 
 
