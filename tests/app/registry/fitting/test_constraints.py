@@ -18,6 +18,7 @@ def keeps_them(api, name):
     return np.diff(cumulative, axis=0).max() < 1e-12
 
 
+@pytest.mark.slow
 def test_a_search_gives_a_request_that_keeps_them(api, name):
     method = {"kind": "auto", "time_budget": 1}
     job = ok(api.fit(name, method=method, monotone=MONOTONE, calibrate=True), 201)
@@ -69,6 +70,7 @@ def test_refusals(api, name, fields, words):
     refused(api.fit(name, **{"monotone": MONOTONE} | fields), 422, words)
 
 
+@pytest.mark.slow
 def test_an_evaluation_constrains_all_but_the_baselines(api):
     def evaluate(*methods):
         fields = {"methods": methods, "folds": 2, "monotone": {"debt": -1, "income": 1}}
