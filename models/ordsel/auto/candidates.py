@@ -16,14 +16,14 @@ from ordsel.learners.trees import GradientBoosting, RandomForest
 from ordsel.methods.base import Method
 from ordsel.methods.ordinal import SPECS
 
-SMALL_ROWS = 5000
+SMALL_ROWS, LARGE_ROWS = 5000, 10_000
 PROCESS_SAMPLE, SVM_SAMPLE = 3000, 10_000
 # With less of either, a search has one round.
 SEQUEL_ROWS, SEQUEL_SECONDS = 100, 30
 # Above this many rows, one wide network does better than several narrow ones.
 NARROW_ROWS = 2000
-# A kernel method that can see less than this share of the rows takes time and adds nothing.
-LEAST_SEEN = 0.3
+# That a wide network learns from, over all its epochs.
+WIDE_ROWS = 800_000
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,6 @@ def candidates(outline: Outline, budget: float, variance: float = 0) -> list[Can
     `variance` is the sum of the features' own.
     """
     classes, small = len(outline.class_counts), outline.rows <= SMALL_ROWS
-    large = LEAST_SEEN * outline.rows > PROCESS_SAMPLE
     scores = classes if classes > 2 else 1
     trees = 40 if budget < BRIEF_SECONDS else 200 if small else 100
     booster = _booster(outline, scores, budget)
@@ -73,25 +72,20 @@ def candidates(outline: Outline, budget: float, variance: float = 0) -> list[Can
     )
     process = _process("Gaussian process", GaussianProcess(length_spread=0.15))
     svm = Candidate("SVM", Svm(C=5), 0.03 + 1e-4 * classes**2, 1e-6, 2, max_rows=SVM_SAMPLE)
-    wide: list[Candidate] = []
-    if outline.rows >= SEQUEL_ROWS and budget >= SEQUEL_SECONDS:
+    large, ample = outline.rows > LARGE_ROWS, budget >= SEQUEL_SECONDS
+    if outline.rows >= SEQUEL_ROWS and ample:
         slow, networks = (_slow_boosting(outline, scores),), (_slow_network(outline),)
         # On many rows the quick network stops too early to show what a wide one can do.
         after_trees = slow + networks * (outline.rows > NARROW_ROWS and not large)
         boosting = replace(boosting, sequels=after_trees)
         extra_trees = replace(extra_trees, sequels=(forest,) * outline.ordered + after_trees)
-        if large:  # where the first round takes most of the time
-            wide = [replace(networks[0], share=0.5)]
-        else:
-            mlp = replace(mlp, sequels=networks)
+        mlp = replace(mlp, sequels=networks * (not large))
         # Up to their limit, the Gaussian processes find the kernel's width themselves.
         if outline.rows > PROCESS_SAMPLE and 1e-6 < variance < 1e6:
             narrow = Svm(C=5, gamma=NARROW_GAMMA / 2 / variance)
             svm = replace(svm, sequels=(replace(svm, name="narrow SVM", member=narrow, share=1),))
-    rest = [
-        Candidate("kNN", voters, 0.01, 1e-7, max_rows=100_000),
-        _process("Gaussian process, own lengths", GaussianProcess()),
-    ]
+    knn = Candidate("kNN", voters, 0.01, 1e-7, max_rows=100_000)
+    rest = [knn, _process("Gaussian process, own lengths", GaussianProcess())]
     if outline.ordered:
         cuts = 0.01 * classes, 1e-7 * classes, 1, 50_000, 0.2
         regression, rounds = SPECS["threshold_regression"](learner=booster), 4 * booster.max_iter
@@ -111,13 +105,16 @@ def candidates(outline: Outline, budget: float, variance: float = 0) -> list[Can
         rest += [forest]
     if small:
         return [linear, *first, extra_trees, process, svm, boosting, mlp, *rest]
-    field = [linear, boosting, mlp, *wide, extra_trees, *first, process, svm, *rest]
-    return [one for one in field if _sees_enough(one, outline.rows)]
-
-
-def _sees_enough(candidate: Candidate, rows: int) -> bool:
-    kernel = isinstance(candidate.member, GaussianProcess | Svm)
-    return not kernel or candidate.max_rows >= LEAST_SEEN * rows
+    if not large:
+        return [linear, boosting, extra_trees, mlp, *first, process, svm, *rest]
+    # The first round takes most of the time here, so the networks cannot wait for a second.
+    wide, wider = (
+        [replace(_annealed(name, outline, width, WIDE_ROWS), share=0.7)] * ample
+        for name, width in (("wide MLP", 128), ("wider MLP", 192))
+    )
+    field = [linear, mlp, replace(boosting, share=0.9), *wide, extra_trees, *first, *wider, *rest]
+    # A kernel method could see only a small part of the rows.
+    return [one for one in field if not isinstance(one.member, GaussianProcess)]
 
 
 def _booster(outline: Outline, scores: int, budget: float) -> GradientBoosting:
@@ -160,7 +157,7 @@ def _slow_network(outline: Outline) -> Candidate:
             hidden_layer_sizes=[16], activation="tanh", solver="lbfgs", alpha=0.1, max_iter=150
         )
         return Candidate("smooth MLPs", Average(of=[smooth] * 3), 0.2, 5e-6, 1, share=1)
-    return replace(_annealed("wide MLP", outline, 128, 800_000), share=1)
+    return replace(_annealed("wide MLP", outline, 128, WIDE_ROWS), share=1)
 
 
 def _annealed(name: str, outline: Outline, width: int, rows: int) -> Candidate:

@@ -59,7 +59,7 @@ def worth_serving(
     `costs` count operations, so the choice does not depend on the machine. No member that
     is used costs more than `most`.
     """
-    price = price or TIME_PRICE / max(rows / NOISY_ROWS, 1) ** 0.5
+    price = price or TIME_PRICE / max(rows / NOISY_ROWS, 1)
 
     def among(members: Indices) -> Vector:
         shares = np.zeros(len(costs))
