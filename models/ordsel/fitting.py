@@ -12,7 +12,7 @@ from ordsel.auto.search import AutoSpec, search
 from ordsel.auto.summary import Summary
 from ordsel.coefficients.schemas import CoefficientTable
 from ordsel.core.arrays import Flags
-from ordsel.core.decision import Costs, Decision, follows_order
+from ordsel.core.decision import Costs, Decision, default_decision, follows_order
 from ordsel.core.parallel import stage
 from ordsel.core.schemas import Either, Schema
 from ordsel.core.splits import FOLDS, Splitter
@@ -53,7 +53,9 @@ class Outcome:
 class FitOptions(Schema):
     seed: int = Field(0, ge=0, lt=2**32, strict=True)
     decision: Decision | None = Field(
-        None, description="How probabilities become a label. Default: mode; auto chooses its own."
+        None,
+        description="How probabilities become a label. Default: mode, or median with "
+        "`monotone`; auto chooses its own.",
     )
     calibrate: Annotated[StrictBool | Scaling, Either] = Field(
         False, description="Calibrate the probabilities on held-out rows, by five more fits."
@@ -157,7 +159,7 @@ def fit_outcome(
     coverage_by: CoverageBy = "all",
     spent: float = 0,
 ) -> Outcome:
-    """Fit a resolved method. With no `decision`, `auto` chooses one and others take the mode.
+    """Fit a resolved method. With no `decision`, `auto` chooses one and others the default.
 
     `held_out` and `conformal` come free with `auto`. Other methods are cross-validated for them
     if `validate` or `calibrate` is true, which takes about five times as long. `spent` is the
@@ -168,7 +170,8 @@ def fit_outcome(
     else:
         share = 1 / FOLDS if validate or calibrate is True else 1
         with stage(0, share):
-            outcome = Outcome(method, decision or "mode", method.fit(training))
+            decision = decision or default_decision(bool(training.monotone))
+            outcome = Outcome(method, decision, method.fit(training))
         if share < 1:
             with stage(share, 1):
                 held_out = cross_validate(method, training, outcome.decision, ordered)

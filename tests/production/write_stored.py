@@ -54,6 +54,12 @@ VARIANTS = {
             "margin": 0.5,
         }
     },
+    "constrained": {
+        "method": "proportional_odds",
+        "monotone": {"debt": 1, "housing": -1},
+        "ordered": {"housing": ["rent", "mortgage", "own"]},
+        "calibrate": True,
+    },
     "costs": {"method": LINEAR, "decision": {"costs": [[0, 1, 2], [3, 0, 1], [9, 3, 0]]}},
     "probit": {"method": {"kind": "proportional_odds", "link": "probit"}, "decision": "median"},
     "absent-class": {

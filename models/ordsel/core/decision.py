@@ -23,6 +23,11 @@ class Costs(BaseModel):
 Decision = Annotated[Literal["mode", "median"] | Costs, Either]
 
 
+def default_decision(constrained: bool) -> Literal["mode", "median"]:
+    """The mode can move against monotone constraints, and the median cannot."""
+    return "median" if constrained else "mode"
+
+
 def decide(probabilities: Matrix, decision: Decision = "mode") -> Indices:
     """Each row's class position. Ties go to the lower one."""
     if isinstance(decision, Costs):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from scipy.sparse import issparse
@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from ordsel.core.arrays import Array, Indices, Matrix, Vector
 from ordsel.core.copies import copy_groups
+from ordsel.core.decision import default_decision
 from ordsel.core.splits import Splitter
 
 
@@ -76,6 +77,11 @@ def monotone_of(estimator: Any) -> list[int]:
             f"each of the {width} columns."
         )
     return [int(direction) for direction in given]
+
+
+def decision_of(estimator: Any) -> Literal["mode", "median"]:
+    check_fitted(estimator)
+    return default_decision(hasattr(estimator, "monotone") and any(monotone_of(estimator)))
 
 
 def feature_names(estimator: Any) -> list[str]:

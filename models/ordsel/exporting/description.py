@@ -47,7 +47,7 @@ def describe(
         "dataset": "python",
         "target": model.target.name,
         "method": {"kind": estimator.kind},
-        "decision": "mode",
+        "decision": model.decision,
         "coverage": model.coverage,
     }
     description = {

@@ -11,7 +11,7 @@ from ordsel.auto_estimator import Auto
 from ordsel.core.arrays import Array, Matrix, sample_of, slices
 from ordsel.core.metrics import default_metric
 from ordsel.core.splits import Splitter
-from ordsel.core.validation import any_table, columns_of, feature_names, monotone_of
+from ordsel.core.validation import any_table, columns_of, decision_of, feature_names, monotone_of
 from ordsel.evaluation.conformal import Conformal
 from ordsel.evaluation.held_out import HeldOut
 from ordsel.evaluation.leaderboard import Estimate
@@ -87,7 +87,7 @@ def model_of(parts: Parts, X: Any, target: str) -> FittedModel:
         encoder=encoder,
         target=_target(parts, target),
         predictor=predictor,
-        decision=last.model_.decision if isinstance(last, Auto) else "mode",
+        decision=last.model_.decision if isinstance(last, Auto) else decision_of(last),
         peaked=cause_of_peaks(predictor) is not None,
         reference=None if table is None else _reference(parts, encoder, table),
     )

@@ -15,10 +15,18 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from ordsel.core.arrays import Indices, Matrix, Vector
+from ordsel.core.arrays import Array, Indices, Matrix, Vector
+from ordsel.core.decision import decide
 from ordsel.core.sketch import Sketch
 from ordsel.core.splits import Splitter
-from ordsel.core.validation import as_matrix, checked_weights, dense, is_ready, splitter_of
+from ordsel.core.validation import (
+    as_matrix,
+    checked_weights,
+    decision_of,
+    dense,
+    is_ready,
+    splitter_of,
+)
 from ordsel.frozen.freeze import frozen_throughout
 from ordsel.frozen.inputs import Inputs
 from ordsel.frozen.predictor import Predictor
@@ -55,6 +63,13 @@ class OrdinalClassifier(Explained):
         """Rows x `classes_`."""
         probabilities = self._output(X, "probabilities")
         return probabilities if self._is_sorted else probabilities.take(self._sorting, axis=1)
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class of each row or, with `monotone` constraints, the median."""
+        if decision_of(self) == "mode":
+            return super().predict(X)
+        positions = decide(self._in_class_order(X), "median")
+        return np.asarray(self.class_order_[positions])
 
     def predict_cumulative(self, X: Any) -> Matrix:
         """Rows x `class_order_`: the probability of each class or a lower one."""

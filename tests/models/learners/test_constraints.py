@@ -87,6 +87,15 @@ def test_a_faulty_monotone_is_named(estimator, monotone):
         estimator(monotone=monotone).fit(X, y)
 
 
+def test_the_label_is_the_median():
+    model = ordsel.FrankAndHallMonotoneClassifier(LogisticRegression(), monotone={"debt": 1})
+    few = np.digitize(SCORE, SCORE.quantile([0.47, 0.53]))
+    labels = model.set_params(class_order=[2, 1, 0]).fit(X, 2 - few).predict(X)
+    assert labels.tolist() == (2 - (model.predict_cumulative(X) < 0.5).sum(axis=1)).tolist()
+    assert 1 in labels
+    assert 1 not in model.predict_proba(X).argmax(axis=1)
+
+
 def test_auto():
     model = ordsel.Auto(metric="accuracy", time_budget=1, monotone=MONOTONE, n_jobs=1)
     with pytest.warns(UserWarning, match="time budget|against the constraints on 'income'"):

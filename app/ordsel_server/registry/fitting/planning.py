@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ordsel.auto.search import AutoSpec
-from ordsel.core.decision import Costs
+from ordsel.core.decision import Costs, default_decision
 from ordsel.core.errors import Invalid, Refusal
 from ordsel.core.training import Outline
 from ordsel.evaluation.calibration import Scaling
@@ -28,7 +28,7 @@ def make_payload(
         raise refused(refusal) from refusal
     decision = request.decision
     if not isinstance(asked := request.method, AutoSpec):
-        decision = decision or "mode"
+        decision = decision or default_decision(bool(plan.monotone))
     elif request.class_order is None:
         plan.warnings += asked.guessed_family(plan)
     request = request.model_copy(update={"method": method, "decision": decision})

@@ -35,8 +35,13 @@ def test_a_search_gives_a_request_that_keeps_them(api, name):
     assert ok(api.get(f"/v1/models/{name}-2"))["monotone"] == MONOTONE
 
 
+def test_the_default_decision_keeps_them_too(api, name):
+    job = ok(api.fit(name, monotone={"debt": 1}), 201)
+    assert (job["warnings"], job["result"]["request"]["decision"]) == ([], "median")
+
+
 def test_a_refit_does_not_lose_them_unasked(api, name):
-    job = ok(api.fit(name, monotone={"Debt": 1, "years_employed": 1}), 201)
+    job = ok(api.fit(name, monotone={"Debt": 1, "years_employed": 1}, decision="mode"), 201)
     assert '"decision": "median"' in job["warnings"][-1]
     assert ok(api.get(f"/v1/models/{name}"))["monotone"] == MONOTONE
     page = api.get(f"/v1/models/{name}/report").text
