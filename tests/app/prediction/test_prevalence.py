@@ -26,7 +26,7 @@ def ask(api, model=demo.ORDINAL, query=None, key=None, **body):
 def recovers(reply):
     low, high = np.transpose(reply["intervals"])
     assert reply["prevalence"] == pytest.approx(SHARES, abs=0.07)
-    assert ((low <= SHARES) & (high >= SHARES) & (high - low < 0.35)).all()
+    assert ((low <= SHARES) & (high >= SHARES) & (high - low < 0.4)).all()
     return reply
 
 

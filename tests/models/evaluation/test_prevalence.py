@@ -55,7 +55,7 @@ def test_it_halves_the_error_of_counting_and_covers_however_the_model_is_calibra
         counted = np.bincount(batch.argmax(axis=1), minlength=4) / 500
         errors.append([np.abs(np.cumsum(one - true)).sum() for one in (found.prevalence, counted)])
         covered += [low <= x <= high for x, (low, high) in zip(true, found.intervals, strict=True)]
-        assert width(found) < 0.35
+        assert width(found) < 0.4
     ours, counting = np.mean(errors, axis=0)
     assert ours < counting / 2
     assert np.mean(covered) >= 0.9

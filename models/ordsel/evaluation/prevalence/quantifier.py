@@ -26,7 +26,8 @@ SAMPLE_ROWS, SAMPLE_VALUES = 100_000, 1 << 21
 # A rare class's mean leans on other rows that resemble it, which count as this many of its own.
 BORROWED_ROWS = 8
 # Held-out rows were answered by the folds' models, which differ from the one that answers a batch.
-WIDENING = 1.5
+# And the prior pulls too hard on shares that are very uneven.
+WIDENING = 1.7
 # A direction in which the held-out answers hardly vary is trusted no further than this.
 RIDGE = 0.05
 # No weight or share is less, so that none can vanish in rounding.
