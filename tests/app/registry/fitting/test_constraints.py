@@ -37,7 +37,10 @@ def test_a_search_gives_a_request_that_keeps_them(api, name):
 
 def test_the_default_decision_keeps_them_too(api, name):
     job = ok(api.fit(name, monotone={"debt": 1}), 201)
-    assert (job["warnings"], job["result"]["request"]["decision"]) == ([], "median")
+    assert (job["warnings"], ok(api.get(f"/v1/models/{name}"))["request"]["decision"]) == (
+        [],
+        "median",
+    )
 
 
 def test_a_refit_does_not_lose_them_unasked(api, name):
