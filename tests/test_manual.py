@@ -82,6 +82,7 @@ def test_commands_and_requests(demo_folder, launch, tmp_path):
 
 
 @pytest.mark.tools
+@pytest.mark.filterwarnings("ignore:The time budget cut")  # which depends on the machine
 @pytest.mark.parametrize("code", [block for block in blocks("python") if "from ordsel" in block])
 def test_python(code, tmp_path, monkeypatch):
     (tmp_path / "docs").symlink_to(ROOT / "docs")
