@@ -1,6 +1,8 @@
 import re
 import threading
 
+import pytest
+
 from ordsel import kernels
 from ordsel_server import demo
 from tests.app.harness import PATIENCE, ok, refused, until
@@ -16,6 +18,7 @@ def example_of(described):
     return examples or [described["example"]]
 
 
+@pytest.mark.slow
 def test_every_operation_has_a_description_and_an_example_that_runs(demo_folder, serve):
     api = serve(demo=True)
     for verb, path, operation in operations(api):

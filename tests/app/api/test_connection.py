@@ -56,7 +56,8 @@ def test_a_head_has_a_size_limit(api):
     assert b"headers are over the limit" in reply
     with connect(api) as connection:
         connection.sendall(b"GET /%s HTTP/1.1\r\n\r\n" % (b"a" * 70_000))
-        assert b'"status":400,"detail":"The request is not valid' in until_closed(connection)
+        reply = until_closed(connection)
+    assert b'"status":400,"code":"bad_request","detail":"The request is not valid' in reply
 
 
 @pytest.mark.slow

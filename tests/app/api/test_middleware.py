@@ -67,6 +67,7 @@ def test_a_prefix_must_be_a_plain_path_that_is_not_the_services_own(prefix):
         Settings(root_path=prefix)
 
 
+@pytest.mark.slow
 def test_every_link_works_behind_a_prefix_that_the_proxy_keeps_or_removes(demo_folder, serve):
     api = serve(root_path="/ml/ordsel/", job_workers=1)
     batch = f"/v1/models/{demo.ORDINAL}/batch?wait={PATIENCE}"

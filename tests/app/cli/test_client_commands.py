@@ -248,6 +248,7 @@ def test_coefficients(api, ordsel, name):
     assert "proportional_odds" in ordsel("coefficients", demo.ORDINAL, code=1).err
 
 
+@pytest.mark.slow
 def test_prevalence_of_a_file_of_any_size_or_a_dataset(api, ordsel, name, monkeypatch):
     rows = pl.read_csv("rows.csv").to_dicts()
     reply = ok(api.post(f"/v1/models/{demo.ORDINAL}/prevalence", json={"rows": rows}))

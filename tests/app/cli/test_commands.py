@@ -2,6 +2,8 @@ import json
 import subprocess
 from importlib.metadata import version
 
+import pytest
+
 from ordsel_server import demo
 from tests.app.harness import COMMAND, in_thread, ok, refused
 
@@ -10,6 +12,7 @@ def ordsel(*arguments):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_keys_and_backups_work_beside_a_running_service(demo_folder, serve, tmp_path):
     api, where = serve(), ("--data-dir", demo_folder)
     secret = ordsel("keys", "create", "shop", *where).stdout.strip()

@@ -16,6 +16,7 @@ from tests.app.harness import COMMAND, is_gone, ok, refused, stored_files, until
 FRESH = {"Connection": "close"}
 
 
+@pytest.mark.slow
 def test_sigkill_loses_nothing_and_sigterm_drains(demo_folder, launch):
     api = launch()
     answer = ok(api.predict(demo.SELECTION))
@@ -48,6 +49,7 @@ def test_sigkill_loses_nothing_and_sigterm_drains(demo_folder, launch):
     assert not any("trace" in json.loads(line) for line in api.log.read_text().splitlines())
 
 
+@pytest.mark.slow
 def test_every_worker_sees_a_change_at_once(demo_folder, launch):
     api = launch(workers=2, log_level="info")
     until(lambda: api.log.read_text().count('"Ready"') == 2)
@@ -67,6 +69,7 @@ def test_every_worker_sees_a_change_at_once(demo_folder, launch):
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+@pytest.mark.slow
 def test_writes_that_the_system_refuses_are_explained(demo_folder, launch):
     api = launch()
     resource.prlimit(api.process.pid, resource.RLIMIT_FSIZE, (900_000, 900_000))

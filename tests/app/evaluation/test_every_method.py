@@ -1,3 +1,5 @@
+import pytest
+
 from ordsel.catalogue import METHODS
 from ordsel_server import demo
 from tests.app.harness import LINEAR, PATIENCE, ok
@@ -11,6 +13,7 @@ QUICK = {
 }
 
 
+@pytest.mark.slow
 def test_every_method_can_be_evaluated_and_those_with_a_pool_show_its_members(api, name):
     methods = [
         {"kind": kind} | {key: value for key, value in QUICK.items() if key in spec.model_fields}

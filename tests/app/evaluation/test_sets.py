@@ -50,6 +50,7 @@ def test_without_its_dataset_a_plain_model_says_how_to_get_sets(api, name):
     refused(api.predict(name, coverage=0.9), 422, "deleted", '"coverage": 0.9')
 
 
+@pytest.mark.slow
 def test_a_predict_key_starts_no_job_but_uses_what_a_report_found(demo_folder, serve):
     api = serve(api_key="admin")
     Keys(api.services.storage.catalogue).add("low", "low", Scope.PREDICT)

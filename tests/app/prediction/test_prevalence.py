@@ -75,6 +75,7 @@ def test_a_fit_that_held_rows_out_needs_neither_its_dataset_nor_a_job(api, name)
     assert assessments(api, name) == 0
 
 
+@pytest.mark.slow
 def test_an_export_takes_along_what_the_cross_validation_found(api, name):
     fit_on_own_dataset(api, name)
     reply = ok(ask(api, name))
@@ -102,6 +103,7 @@ def test_labelled_rows_stand_in_for_a_dataset_that_is_gone(api, name):
     refused(ask(api, name, query), 422, "only one class")
 
 
+@pytest.mark.slow
 def test_an_assessment_of_format_1_is_made_again(api, name):
     ok(api.fit(name), 201)
     reply, own = ok(ask(api, name)), versions.c.model == name
@@ -138,6 +140,7 @@ def test_a_bad_request_is_told_why(api, body, status, word):
     refused(ask(api, **body), status, word)
 
 
+@pytest.mark.slow
 def test_a_predict_key_reads_no_dataset_starts_no_job_and_climbs_no_peak(demo_folder, serve):
     api = serve(api_key="admin", max_predict_rows=600)
     api.headers["Authorization"] = "Bearer admin"

@@ -138,6 +138,7 @@ def test_a_rollback_is_not_undone_by_an_earlier_request(api, name, monkeypatch, 
     goes_live(ask())
 
 
+@pytest.mark.slow
 def test_a_rollback_outlasts_a_restart(demo_folder, serve):
     api = serve()
     api.services.runner.stop()

@@ -107,6 +107,7 @@ def test_a_dsel_of_its_own_must_be_unchanged_too(api, name):
     assert "is behind the best baseline" in parts(report(api, name))["baselines"]
 
 
+@pytest.mark.slow
 def test_a_cancelled_cross_validation_is_only_repeated_on_request(api, name):
     ok(api.fit(name, **demo.FITS["selection"]), 201)
     report(api, name, wait=0)
