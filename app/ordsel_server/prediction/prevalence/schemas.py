@@ -46,5 +46,5 @@ class Prevalence(BaseModel):
     classes: list[Label]
     rows: int
     prevalence: list[float] = Field(description="Each class's share of the rows. They sum to 1.")
-    intervals: list[tuple[float, float]] = Field(description="For each share, at 95%.")
+    intervals: list[list[float]] = Field(description="For each share, low and high, at 95%.")
     warnings: list[str]
