@@ -74,18 +74,21 @@ def candidates(outline: Outline, budget: float, variance: float = 0) -> list[Can
     svm = Candidate("SVM", Svm(C=5), 0.03 + 1e-4 * classes**2, 1e-6, 2, max_rows=SVM_SAMPLE)
     large, ample = outline.rows > LARGE_ROWS, budget >= SEQUEL_SECONDS
     if outline.rows >= SEQUEL_ROWS and ample:
-        slow, networks = (_slow_boosting(outline, scores),), (_slow_network(outline),)
+        slow = (_slow_boosting(outline, scores),)
+        networks = (_slow_network(outline),) * (not large)
         # On many rows the quick network stops too early to show what a wide one can do.
-        after_trees = slow + networks * (outline.rows > NARROW_ROWS and not large)
+        after_trees = slow + networks * (outline.rows > NARROW_ROWS)
         boosting = replace(boosting, sequels=after_trees)
         extra_trees = replace(extra_trees, sequels=(forest,) * outline.ordered + after_trees)
-        mlp = replace(mlp, sequels=networks * (not large))
+        mlp = replace(mlp, sequels=networks)
         # Up to their limit, the Gaussian processes find the kernel's width themselves.
         if outline.rows > PROCESS_SAMPLE and 1e-6 < variance < 1e6:
             narrow = Svm(C=5, gamma=NARROW_GAMMA / 2 / variance)
             svm = replace(svm, sequels=(replace(svm, name="narrow SVM", member=narrow, share=1),))
-    knn = Candidate("kNN", voters, 0.01, 1e-7, max_rows=100_000)
-    rest = [knn, _process("Gaussian process, own lengths", GaussianProcess())]
+    rest = [
+        Candidate("kNN", voters, 0.01, 1e-7, max_rows=100_000),
+        _process("Gaussian process, own lengths", GaussianProcess()),
+    ]
     if outline.ordered:
         cuts = 0.01 * classes, 1e-7 * classes, 1, 50_000, 0.2
         regression, rounds = SPECS["threshold_regression"](learner=booster), 4 * booster.max_iter
