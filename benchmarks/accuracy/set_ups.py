@@ -18,7 +18,7 @@ from benchmarks.accuracy.tables import Split
 from benchmarks.environment import peer_python
 from ordsel import Auto
 from ordsel.catalogue import METHODS
-from ordsel.evaluation.repeats import find_splitter
+from ordsel.evaluation.grouping import find_splitter
 from ordsel.features import labelled, plan_fit
 from ordsel.fitting import FitOptions, fit_model
 from ordsel.tables import ReadOptions, TableLimits, convert

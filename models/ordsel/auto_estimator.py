@@ -20,9 +20,9 @@ from ordsel.core.errors import Problem
 from ordsel.core.sketch import Sketch
 from ordsel.core.training import Outline
 from ordsel.core.validation import any_table, check_fitted, column_names, feature_names, monotone_of
+from ordsel.evaluation.grouping import find_splitter
 from ordsel.evaluation.leaderboard import Estimate
 from ordsel.evaluation.prevalence.quantifier import Prevalence, check_classes, sampled
-from ordsel.evaluation.repeats import find_splitter
 from ordsel.features import Labelled, Plan, labelled, plan_fit, read_rows
 from ordsel.features.labels import Lookup
 from ordsel.fitting import FitOptions, fit_model

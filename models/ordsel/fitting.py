@@ -24,7 +24,7 @@ from ordsel.evaluation.held_out import HeldOut, cross_validate
 from ordsel.evaluation.peaks import cause_of_peaks
 from ordsel.evaluation.prevalence.quantifier import Quantifier
 from ordsel.features import Encoder, Labelled, Plan
-from ordsel.features.learning import encode_training
+from ordsel.features.target_encoding import encode_training
 from ordsel.frozen.predictor import Predictor
 from ordsel.methods.base import Method
 from ordsel.methods.linear import coefficient_table, is_linear, plan_for

@@ -6,9 +6,9 @@ from ordsel.catalogue import MethodRequest
 from ordsel.core.metrics import Metric
 from ordsel.core.schemas import Label
 from ordsel.evaluation.dependence import Dependence
+from ordsel.evaluation.grouping import Validation
 from ordsel.evaluation.leaderboard import Interval, Placing
 from ordsel.evaluation.prevalence.recovery import Recovery
-from ordsel.evaluation.repeats import Validation
 from ordsel.evaluation.trust import Trust
 from ordsel.features import Plan
 from ordsel_server.datasets.schemas import Dataset

@@ -15,13 +15,13 @@ from ordsel.core.parallel import reporting, spread, ticking
 from ordsel.core.splits import HELD_OUT_ROWS, Split, Splitter, tested
 from ordsel.evaluation.conformal import Conformal
 from ordsel.evaluation.dependence import dependences
+from ordsel.evaluation.grouping import find_splitter
 from ordsel.evaluation.held_out import HeldOut
 from ordsel.evaluation.leaderboard import Leaderboard, Placing
 from ordsel.evaluation.members import Answers
 from ordsel.evaluation.prevalence.quantifier import Quantifier
 from ordsel.evaluation.prevalence.recovery import Recovery
 from ordsel.evaluation.quality import Sets
-from ordsel.evaluation.repeats import find_splitter
 from ordsel.evaluation.trust import trust_in_members
 from ordsel.features import Labelled
 from ordsel.methods.base import Method

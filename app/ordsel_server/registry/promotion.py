@@ -11,9 +11,9 @@ import sqlalchemy as sa
 from pydantic import BaseModel, TypeAdapter
 
 from ordsel.catalogue import MethodRequest
-from ordsel.comparison import Incumbent, Refit, objection
 from ordsel.core.errors import Invalid
 from ordsel.methods.base import Method
+from ordsel.refit_check import Incumbent, Refit, objection
 from ordsel_server.errors import Conflict, Damaged
 from ordsel_server.jobs import store as jobs
 from ordsel_server.jobs.kinds import Work

@@ -5,8 +5,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from ordsel.auto.summary import Summary
 from ordsel.coefficients.schemas import CoefficientTable
 from ordsel.core.schemas import Direction, Label, Schema
+from ordsel.evaluation.grouping import Validation
 from ordsel.evaluation.leaderboard import Estimate
-from ordsel.evaluation.repeats import Validation
 from ordsel.exporting.description import Origin
 from ordsel.features.summary import Encoding
 from ordsel_server.schemas import Moment, VersionNumber

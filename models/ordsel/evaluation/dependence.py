@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from ordsel.evaluation.importance import SECONDS
 from ordsel.features import Encoder, Labelled
-from ordsel.features.landmarks import MOST_LEVELS, landmarks, spelled
+from ordsel.features.grid import MOST_LEVELS, grid_of, spelled
 from ordsel.features.layout import Feature
 from ordsel.frozen.predictor import Predictor
 
@@ -46,7 +46,7 @@ def dependences(
         mean = np.average(predictor.predict(X)["probabilities"], 0, weight[rows])
         return Point(value=spelled(value.item()), probabilities=mean.tolist())
 
-    grids = (landmarks(one, frame[one.name]) for one in features)
+    grids = (grid_of(one, frame[one.name]) for one in features)
     return [
         Dependence(feature=grid.name, points=[point(grid[i : i + 1]) for i in range(len(grid))])
         for grid in islice((grid for grid in grids if len(grid) > 1), MAIN_FEATURES)

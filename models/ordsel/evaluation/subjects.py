@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ordsel.core.arrays import Indices, Mask
-from ordsel.features.fellows import SAMPLE_ROWS, directions_of, explained_share, sampled
+from ordsel.features.shared_values import SAMPLE_ROWS, directions_of, explained_share, sampled
 
 # The levels that a column needs, if it is called like a subject and if it is not.
 FEWEST_NAMED, FEWEST_LEVELS = 8, 30
@@ -18,7 +18,7 @@ OF_NAMES, OF_CODES, OF_NUMBERS = 0.05, 0.15, 0.7
 # A few names are an ordinary category, unless each one's rows nearly all have one class.
 OF_FEW = 0.9
 # It is a subject too if its other rows explain this share of several numeric columns.
-OF_TRAITS, FEWEST_TRAITS, TRAITS = 0.6, 3, 8
+OF_MEASUREMENTS, FEWEST_MEASUREMENTS, MEASUREMENTS = 0.6, 3, 8
 
 _WHO = (
     "(subj|subject|participant|respondent|patient|person|user|customer|client|member|student"
@@ -42,7 +42,7 @@ def subject_column(columns: pl.DataFrame, y: Indices, ordered: bool) -> str | No
         cells.name: strength * (1 + (cells.dtype == pl.String or _is_called_an_id(cells)))
         for cells in columns
         if (cells.dtype == pl.String or cells.dtype.is_numeric())
-        and (strength := _strength(cells, y, directions, numbers[: TRAITS + 1]))
+        and (strength := _strength(cells, y, directions, numbers[: MEASUREMENTS + 1]))
     }
     return max(found, key=found.__getitem__, default=None)
 
@@ -53,7 +53,7 @@ def _is_called_an_id(cells: pl.Series) -> bool:
 
 
 def _strength(cells: pl.Series, y: Indices, directions: Mask, numbers: list[pl.Series]) -> float:
-    """The share of variance that a row's fellows explain, or 0 if the column is no subject."""
+    """The share of variance that a subject's other rows explain, or 0 if it is no subject."""
     total, distinct, text = len(cells), cells.approx_n_unique(), cells.dtype == pl.String
     assert isinstance(distinct, int)
     if not FEWEST_NAMED <= distinct <= 0.95 * total:
@@ -72,7 +72,7 @@ def _strength(cells: pl.Series, y: Indices, directions: Mask, numbers: list[pl.S
     outcomes = directions[y[rows]]
     if (strength := explained_share(cells, outcomes, by_value=False)) < OF_NAMES:
         return 0
-    if named or _has_traits(cells, [one[rows] for one in numbers if one.name != cells.name]):
+    if named or _measures_alike(cells, [one[rows] for one in numbers if one.name != cells.name]):
         return strength
     if distinct < max(FEWEST_LEVELS, min(total, SAMPLE_ROWS) ** 0.5):
         return strength * (text and distinct >= FEWEST_LEVELS / 2 and strength >= OF_FEW)
@@ -82,9 +82,9 @@ def _strength(cells: pl.Series, y: Indices, directions: Mask, numbers: list[pl.S
     return strength * (strength >= (OF_CODES if dense else OF_NUMBERS))
 
 
-def _has_traits(cells: pl.Series, numbers: list[pl.Series]) -> bool:
+def _measures_alike(cells: pl.Series, numbers: list[pl.Series]) -> bool:
     """Whether rows that share a name or code are also alike in their measurements."""
-    if cells.dtype.is_float() or len(numbers) < FEWEST_TRAITS:
+    if cells.dtype.is_float() or len(numbers) < FEWEST_MEASUREMENTS:
         return False
     ranks = np.column_stack([one.rank().fill_null(0) for one in numbers])
-    return explained_share(cells, ranks, by_value=cells.dtype != pl.String) >= OF_TRAITS
+    return explained_share(cells, ranks, by_value=cells.dtype != pl.String) >= OF_MEASUREMENTS

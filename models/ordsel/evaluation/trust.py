@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from scipy.special import rel_entr
 
 from ordsel.core.arrays import Flags, Matrix, Vector
-from ordsel.features.landmarks import FEWEST_ROWS, commonest, is_scale, landmarks, spelled
+from ordsel.features.grid import FEWEST_ROWS, commonest, grid_of, is_scale, spelled
 from ordsel.features.layout import Feature
 from ordsel.frozen.predictor import Predictor
 
@@ -97,7 +97,7 @@ def _parts(
         yield "is", spelled(label), frame[target] == label
     for feature in features:
         cells = frame[feature.name]
-        for value in landmarks(feature, cells):
+        for value in grid_of(feature, cells):
             if is_scale(feature):
                 yield "≤", spelled(value), cells <= value
                 yield "≥", spelled(value), cells >= value

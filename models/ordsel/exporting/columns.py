@@ -8,7 +8,8 @@ import polars as pl
 from scipy.sparse import issparse
 
 from ordsel.core.arrays import Array, Matrix
-from ordsel.core.validation import as_floats, columns_of, dense, is_missing
+from ordsel.core.cells import as_floats, columns_of, is_missing
+from ordsel.core.validation import dense
 from ordsel.features import Encoder
 from ordsel.features.category import Category
 from ordsel.features.layout import Feature

@@ -9,9 +9,10 @@ from sklearn.utils.validation import check_consistent_length
 
 from ordsel.auto_estimator import Auto
 from ordsel.core.arrays import Array, Matrix, sample_of, slices
+from ordsel.core.cells import columns_of
 from ordsel.core.metrics import default_metric
 from ordsel.core.splits import Splitter
-from ordsel.core.validation import any_table, columns_of, decision_of, feature_names, monotone_of
+from ordsel.core.validation import any_table, decision_of, feature_names, monotone_of
 from ordsel.evaluation.conformal import Conformal
 from ordsel.evaluation.held_out import HeldOut
 from ordsel.evaluation.leaderboard import Estimate
@@ -30,8 +31,8 @@ from ordsel.kernels.cuts import rescaled
 from ordsel.model import FittedModel
 from ordsel.ordinal.classes import positions_in
 from ordsel.prevalence_estimator import PrevalenceEstimator
-from ordsel.reasons.cells import Typical
 from ordsel.reasons.reference import Reference, owners_of
+from ordsel.reasons.typical import Typical
 
 CHECKED_ROWS = 1000
 CHUNK_VALUES = 1 << 22

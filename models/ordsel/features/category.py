@@ -10,7 +10,6 @@ import polars as pl
 from ordsel.core.arrays import Indices, Matrix, Vector, within
 from ordsel.core.schemas import Direction
 from ordsel.core.storable import Storable
-from ordsel.features.baseline import Baseline
 from ordsel.features.labels import Lookup
 from ordsel.features.levels import (
     LevelMeans,
@@ -21,6 +20,7 @@ from ordsel.features.levels import (
     no_effects,
     worth_keeping,
 )
+from ordsel.features.residuals import OtherColumns
 from ordsel.features.scores import is_bounded
 from ordsel.features.traits import Recipe
 from ordsel.features.usual import Usual
@@ -138,9 +138,9 @@ class Category(Storable):
         """Among the columns of one with a `direction`, those that rise with the level."""
         return range(self.indicator_of.max() + 1, len(self.labels))
 
-    def learner(self, cells: pl.Series, baseline: Baseline) -> LevelMeans:
+    def learner(self, cells: pl.Series, others: OtherColumns) -> LevelMeans:
         codes = map_distinct(cells.cast(pl.String), self.code, pl.Int64()).to_numpy()
-        return LevelMeans(np.where(codes == BLANK, self.fill, codes), len(self.levels), baseline)
+        return LevelMeans(np.where(codes == BLANK, self.fill, codes), len(self.levels), others)
 
     @cached_property
     def lookup(self) -> Lookup:

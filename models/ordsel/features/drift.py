@@ -1,18 +1,25 @@
 """What is unusual in the rows that a model is given, and the warnings that it earns."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
+from scipy.special import xlogy
 
 from ordsel.core.arrays import IndexMatrix
 from ordsel.features.layout import Feature
-from ordsel.features.usual import FALSE_ALARMS, MANY, UNBOUNDED, too_many, too_many_rare
+from ordsel.features.usual import MANY, UNBOUNDED
 from ordsel.kernels.encoding import COUNTED
 from ordsel.tables.spelling import listing, show
 
+# The chance that ordinary rows get a warning for something that training had too.
+FALSE_ALARMS = 0.002
+# What none of n training rows had, later rows may still have in a share of up to this over n.
+UNMET = 16
 # A batch stops collecting a column's unseen categories at this many.
 MOST_UNSEEN = 100_000
 
@@ -88,9 +95,9 @@ class Drift:
             return False
         counts = findings.counts[oddity], findings.rows, before, rows
         return (name, f"extremely {kind}") in findings.counts or (
-            too_many_rare(*counts)
+            _too_many_rare(*counts)
             if oddity in self._rare
-            else too_many(*counts, len(self._training) - len(self._rare))
+            else _too_many(*counts, len(self._training) - len(self._rare))
         )
 
     def _warning(self, oddity: Oddity, findings: Findings) -> str:
@@ -131,3 +138,26 @@ def describe(column: Feature) -> dict[str, Any]:
     return (
         facts | {"range": [low, high]} | ({"zero": True} if usual.zero and low * high > 0 else {})
     )
+
+
+def _too_many_rare(count: int, rows: int, before: int, rows_before: int) -> bool:
+    """For what training seldom or never had: one row alone is too many, a few in many are not."""
+    expected = rows * (UNMET + 3 * before) / rows_before
+    return count > min(expected + min(rows / 40, 2), rows / 2)
+
+
+@lru_cache(maxsize=4096)
+def _too_many(count: int, rows: int, before: int, rows_before: int, tests: int) -> bool:
+    """Whether `count` of `rows` is far more than training had, by a likelihood-ratio test."""
+    share, usual = count / rows, before / rows_before
+    if share <= min(2 * usual, (1 + usual) / 2):
+        return False
+    # The rows of a request are seldom independent, so a large one counts as fewer.
+    size = min(rows, rows_before / 4)
+    pooled = (share * size + before) / (size + rows_before)
+    log_ratio = size * _divergence(share, pooled) + rows_before * _divergence(usual, pooled)
+    return log_ratio > math.log(tests / FALSE_ALARMS)
+
+
+def _divergence(p: float, q: float) -> float:
+    return float(xlogy(p, p / q) + xlogy(1 - p, (1 - p) / (1 - q)))

@@ -4,7 +4,7 @@ import numpy as np
 
 from ordsel.features.category import Category
 from ordsel.features.encoder import Encoder
-from ordsel.features.landmarks import FEWEST_ROWS
+from ordsel.features.grid import FEWEST_ROWS
 from ordsel.features.quantity import Quantity
 from ordsel.features.usual import UNBOUNDED
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from ordsel.core.arrays import Indices
-from ordsel.features.fellows import ranks_of
+from ordsel.features.shared_values import ranks_of
 
 # Of the rows that are drawn, each class keeps the same number at most, so that rare ones count.
 DRAWN_ROWS, CLASS_ROWS = 20_000, 1000

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from ordsel.core.arrays import Indices, Matrix, Vector
-from ordsel.features.baseline import Baseline
 from ordsel.features.labels import Lookup
+from ordsel.features.residuals import OtherColumns
 from ordsel.features.scores import is_bounded, score_labels
 from ordsel.tables.categories import are_distinct
 
@@ -96,10 +96,10 @@ class LevelMeans:
 
     codes: Indices
     levels: int
-    baseline: Baseline
+    others: OtherColumns
 
     def fit(self, targets: Matrix, weight: Vector) -> Matrix:
-        targets = np.hstack([targets, self.baseline.residuals(targets, weight)])
+        targets = np.hstack([targets, self.others.residuals(targets, weight)])
         weight, codes = weight * (self.codes >= 0), self.codes.clip(0)
         sizes = np.bincount(codes, weight, self.levels + 1)
         means = [self._means(codes, target, weight, sizes) for target in targets.T]

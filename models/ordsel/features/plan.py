@@ -11,10 +11,10 @@ from ordsel.core.errors import Invalid
 from ordsel.core.schemas import Direction, Label
 from ordsel.features.classes import find_classes
 from ordsel.features.constraints import constrained, find_directions
+from ordsel.features.free_text import is_free_text
 from ordsel.features.labels import Lookup
 from ordsel.features.leakage import drawn_rows, restates
-from ordsel.features.prose import is_prose
-from ordsel.features.screening import objection
+from ordsel.features.screening import reason_to_leave_out
 from ordsel.features.target import Target, unlabelled_warning, weights_of
 from ordsel.features.traits import Recipe, Trait, traits_of
 from ordsel.tables import Column, TableInfo
@@ -130,13 +130,13 @@ def plan_fit(
         elif column.name in as_category and column.type != "boolean":
             column = column.model_copy(update={"type": "category"})
         elif column.name in as_text or (
-            column.type == "category" and not column.order and is_prose(cells.cast(pl.String))
+            column.type == "category" and not column.order and is_free_text(cells.cast(pl.String))
         ):
             column, own = column.model_copy(update={"type": "category"}), ["text"]
         elif (
             features is None
             and column.name not in directions
-            and (reason := objection(cells, bool(info.reading.header_row)))
+            and (reason := reason_to_leave_out(cells, bool(info.reading.header_row)))
         ):
             left_out[reason].append(column.name)
             continue

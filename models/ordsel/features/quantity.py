@@ -11,7 +11,6 @@ from pydantic import Field
 from ordsel.core.arrays import Indices, Matrix, Vector
 from ordsel.core.schemas import Direction
 from ordsel.core.storable import Storable
-from ordsel.features.baseline import Baseline
 from ordsel.features.dates import COLUMNS, Part, encode_parts
 from ordsel.features.levels import (
     MOST_KEPT,
@@ -20,6 +19,7 @@ from ordsel.features.levels import (
     effects_fit,
     no_effects,
 )
+from ordsel.features.residuals import OtherColumns
 from ordsel.features.tails import Bend, bend_of
 from ordsel.features.traits import Recipe, known_values
 from ordsel.features.usual import Usual
@@ -130,9 +130,9 @@ class Quantity(Storable):
         parts = encode_parts(values, self.date_parts) if self.date_parts else []
         return parts if self.effects is None else [*parts, self.effects[self._code(values)]]
 
-    def learner(self, cells: pl.Series, baseline: Baseline) -> LevelMeans:
+    def learner(self, cells: pl.Series, others: OtherColumns) -> LevelMeans:
         codes = self._code(cells.cast(pl.Float64).to_numpy())
-        return LevelMeans(codes, len(self._codes) - 1, baseline)
+        return LevelMeans(codes, len(self._codes) - 1, others)
 
     def _code(self, values: Vector) -> Indices:
         places = self._codes.searchsorted(values)

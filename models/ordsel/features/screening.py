@@ -14,7 +14,7 @@ _ID_NAME = re.compile(
 )
 
 
-def objection(cells: pl.Series, has_header: bool) -> str | None:
+def reason_to_leave_out(cells: pl.Series, has_header: bool) -> str | None:
     """Why `cells` is no feature. Being sorted or all distinct is no reason: measurements are."""
     present = cells.drop_nulls()
     if present.is_empty():

@@ -8,7 +8,7 @@ from ordsel.features.category import Category
 from ordsel.features.layout import Feature
 from ordsel.features.target import Target
 from ordsel.features.text import Text
-from ordsel.features.traits import Trait, those
+from ordsel.features.traits import Trait, present_traits
 
 _PARTS = {"day": "day of the month"}
 _LEARNT = "scores that are learnt from the classes"
@@ -43,8 +43,10 @@ def _traits(column: Feature) -> list[Trait]:
         return ["text"]
     learnt = column.effects is not None
     if isinstance(column, Category):
-        return those({"order": column.positions is not None, "effects": learnt})
-    own = those({"tails": bool(column.bend), "missing": column.flags_missing, "effects": learnt})
+        return present_traits({"order": column.positions is not None, "effects": learnt})
+    own = present_traits(
+        {"tails": bool(column.bend), "missing": column.flags_missing, "effects": learnt}
+    )
     return [*own, *column.date_parts]
 
 

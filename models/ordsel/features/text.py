@@ -15,7 +15,7 @@ from ordsel.core.arrays import Indices, Matrix, Vector, slices, within
 from ordsel.core.parallel import in_turn
 from ordsel.core.splits import FOLDS
 from ordsel.core.storable import Storable
-from ordsel.features.baseline import Baseline
+from ordsel.features.residuals import OtherColumns
 from ordsel.features.scores import is_bounded, score_labels
 from ordsel.features.traits import Recipe
 from ordsel.features.usual import Usual
@@ -106,7 +106,7 @@ class Text(Storable):
         terms = self.terms[tokens]
         return np.add.reduceat(self.rarity[terms, None] * self.effects[terms], starts[:-1])
 
-    def learner(self, cells: pl.Series, _: Baseline) -> "TextRidge":
+    def learner(self, cells: pl.Series, _: OtherColumns) -> "TextRidge":
         sample = _sample(cells := as_texts(cells))
         tokens, starts = _hashed_in_chunks(cells.gather(sample))
         return TextRidge(self, cells, sample, self.terms[tokens], starts)

@@ -12,8 +12,8 @@ import polars as pl
 
 from ordsel.core.arrays import Indices, Vector
 from ordsel.core.schemas import Direction
+from ordsel.features.codes import are_codes
 from ordsel.features.dates import COLUMNS, Part, varying_parts
-from ordsel.features.fellows import are_codes
 from ordsel.features.scores import score_count
 from ordsel.features.tails import bend_of
 from ordsel.kernels.encoding import LARGEST
@@ -89,7 +89,7 @@ def has_gaps(cells: pl.Series) -> bool:
 
 def _of_number(cells: pl.Series, _: Column, y: Indices) -> list[Trait]:
     constant = cells.min() == cells.max()
-    return those(
+    return present_traits(
         {
             "tails": bend_of(known_values(cells)) is not None,
             "missing": has_gaps(cells),
@@ -101,15 +101,17 @@ def _of_number(cells: pl.Series, _: Column, y: Indices) -> list[Trait]:
 
 def _of_date(cells: pl.Series, *_: object) -> list[Trait]:
     days = known_values(cells)
-    own = those({"tails": bend_of(days) is not None, "missing": has_gaps(cells)})
+    own = present_traits({"tails": bend_of(days) is not None, "missing": has_gaps(cells)})
     return [*own, *varying_parts(days)]
 
 
 def _of_category(cells: pl.Series, column: Column, _: Indices) -> list[Trait]:
-    return those({"order": len(column.order or ()) > 2, "effects": cells.n_unique() > MOST_LEVELS})
+    return present_traits(
+        {"order": len(column.order or ()) > 2, "effects": cells.n_unique() > MOST_LEVELS}
+    )
 
 
-def those(found: dict[Trait, bool]) -> list[Trait]:
+def present_traits(found: dict[Trait, bool]) -> list[Trait]:
     return [trait for trait, present in found.items() if present]
 
 

@@ -1,19 +1,13 @@
-"""What a feature's training values were like, and how many rows unlike them are too many."""
+"""What a feature's training values were like."""
 
 import math
-from functools import lru_cache
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy.special import xlogy
 
 from ordsel.core.arrays import Array
 from ordsel.core.storable import Storable
 
-# The chance that ordinary rows get a warning for something that training had too.
-FALSE_ALARMS = 0.002
-# What none of n training rows had, later rows may still have in a share of up to this over n.
-UNMET = 16
 # The share of values at each end that has no say in the usual range.
 TAIL = 0.01
 # Fewer values show no range, and fewer than `MANY` cannot show that something never happens.
@@ -81,29 +75,6 @@ class Usual(Storable):
     @property
     def counts(self) -> dict[str, int]:
         return {"missing": self.missing, "low": self.low, "high": self.high, "unseen": self.unseen}
-
-
-def too_many_rare(count: int, rows: int, before: int, rows_before: int) -> bool:
-    """For what training seldom or never had: one row alone is too many, a few in many are not."""
-    expected = rows * (UNMET + 3 * before) / rows_before
-    return count > min(expected + min(rows / 40, 2), rows / 2)
-
-
-@lru_cache(maxsize=4096)
-def too_many(count: int, rows: int, before: int, rows_before: int, tests: int) -> bool:
-    """Whether `count` of `rows` is far more than training had, by a likelihood-ratio test."""
-    share, usual = count / rows, before / rows_before
-    if share <= min(2 * usual, (1 + usual) / 2):
-        return False
-    # The rows of a request are seldom independent, so a large one counts as fewer.
-    size = min(rows, rows_before / 4)
-    pooled = (share * size + before) / (size + rows_before)
-    log_ratio = size * _divergence(share, pooled) + rows_before * _divergence(usual, pooled)
-    return log_ratio > math.log(tests / FALSE_ALARMS)
-
-
-def _divergence(p: float, q: float) -> float:
-    return float(xlogy(p, p / q) + xlogy(1 - p, (1 - p) / (1 - q)))
 
 
 def _ends(values: Array) -> list[float]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from ordsel.core.arrays import Matrix
 from ordsel.core.splits import Splitter
-from ordsel.features.prose import IDEOGRAPHS, UNSPACED
+from ordsel.features.free_text import IDEOGRAPHS, UNSPACED
 from ordsel.features.text import Text, as_texts, normalised
 
 SAMPLE_TEXTS, SAMPLE_CHARACTERS = 5000, 1000

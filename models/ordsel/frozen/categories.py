@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from ordsel.core.arrays import Array, Cube, Indices, Matrix, Vector, within
-from ordsel.core.validation import is_missing
+from ordsel.core.cells import is_missing
 from ordsel.frozen.block import Block, Columnwise, Shape
 from ordsel.frozen.inputs import Inputs, Step
 

@@ -17,8 +17,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 
 from ordsel.core.arrays import Indices, Matrix, sample_of
+from ordsel.core.cells import has_float32
 from ordsel.core.storable import Storable
-from ordsel.core.validation import has_float32
 from ordsel.frozen import forests, layers
 from ordsel.frozen.block import Average, Block, Chain
 from ordsel.frozen.expansion import from_svm

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ordsel.core.arrays import sample_of
-from ordsel.core.validation import is_missing
+from ordsel.core.cells import is_missing
 from ordsel.frozen.block import Beside
 from ordsel.frozen.inputs import Inputs, Step, Unfrozen
 from ordsel.frozen.missing import Blanks, Fill, IsMissing, NeighbourFill

@@ -17,8 +17,8 @@ from numpy.typing import DTypeLike
 from scipy.sparse import issparse
 
 from ordsel.core.arrays import Array, Indices, Vector
+from ordsel.core.cells import as_floats, holds, is_missing
 from ordsel.core.sketch import SKETCH_ROWS
-from ordsel.core.validation import as_floats, holds, is_missing
 from ordsel.frozen.block import Block, Chain, Columns
 from ordsel.frozen.missing import Fill
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline
 
 from ordsel.core.errors import Refusal
-from ordsel.learners.signed import SignedLogistic, SignedRidge
+from ordsel.learners.monotone_linear import MonotoneLogistic, MonotoneRidge
 
 # Each leaves every column in its place and in its order.
 _SCALERS = (
@@ -39,9 +39,11 @@ def constrained(learner: Any, directions: Sequence[int]) -> Any:
         return clone(learner).set_params(**{name: constrained(last, directions)})
     if type(learner) is LogisticRegression and _is_plain(own):
         # scikit-learn's default of 100 is for a looser tolerance than that of `solve`.
-        return SignedLogistic(own["C"], max(own["max_iter"], 1000), own["class_weight"], directions)
+        return MonotoneLogistic(
+            own["C"], max(own["max_iter"], 1000), own["class_weight"], directions
+        )
     if type(learner) is Ridge and _is_plain(own):
-        return SignedRidge(own["alpha"], directions)
+        return MonotoneRidge(own["alpha"], directions)
     raise Refusal(
         f"{type(learner).__name__} cannot keep monotone constraints. These can: scikit-learn's "
         "trees, forests and histogram boosting; LogisticRegression and Ridge with an intercept "

@@ -8,7 +8,7 @@ from ordsel.coefficients.table import tabulate
 from ordsel.coefficients.terms import Terms
 from ordsel.core.training import Training
 from ordsel.features import Encoder, Labelled, Plan
-from ordsel.features.fellows import ranks_of
+from ordsel.features.shared_values import ranks_of
 from ordsel.features.traits import Trait
 from ordsel.frozen.predictor import Predictor
 from ordsel.frozen.thresholds import LinearThresholds

@@ -31,15 +31,15 @@ from ordsel.frozen.freeze import frozen_throughout
 from ordsel.frozen.inputs import Inputs
 from ordsel.frozen.predictor import Predictor
 from ordsel.frozen.prepared import Prepared
-from ordsel.learners.explained import Explained
+from ordsel.learners.reasons import WithReasons
 from ordsel.ordinal.classes import ClassWeight, order_of, positions_in, row_weights
-from ordsel.reasons.cells import Typical
+from ordsel.reasons.typical import Typical
 
 # Sparse rows are made dense this many cells at a time.
 DENSE_CELLS = 1 << 22
 
 
-class OrdinalClassifier(Explained):
+class OrdinalClassifier(WithReasons):
     """`classes_` and the columns of `predict_proba` are sorted, as scikit-learn's scorers assume.
 
     `class_order_` runs from low to high, and so do the outputs of the frozen `model_`.

@@ -10,7 +10,8 @@ import polars as pl
 from sklearn.utils import _safe_indexing
 
 from ordsel.core.arrays import Flags, Indices, Matrix, Vector, sample_of
-from ordsel.core.validation import as_floats, as_matrix, columns_of, has_float32, holds, is_missing
+from ordsel.core.cells import as_floats, columns_of, has_float32, holds, is_missing
+from ordsel.core.validation import as_matrix
 from ordsel.features import Encoder
 from ordsel.features.category import Category
 from ordsel.features.quantity import Quantity

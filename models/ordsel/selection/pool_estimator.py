@@ -20,7 +20,7 @@ from ordsel.frozen import Block
 from ordsel.learners.catalogue import default_pool
 from ordsel.learners.estimator import Classifier
 from ordsel.ordinal.classes import positions_in
-from ordsel.reasons.cells import Typical
+from ordsel.reasons.typical import Typical
 from ordsel.selection.dsel import Dsel
 from ordsel.selection.pool_owner import PoolOwner
 from ordsel.selection.pools import LearnerMember

@@ -22,8 +22,8 @@ from ordsel.frozen.freeze import frozen_throughout
 from ordsel.frozen.inputs import Inputs
 from ordsel.frozen.predictor import CHUNK_ROWS, Answer, Predictor, in_chunks, joined
 from ordsel.frozen.prepared import Prepared
-from ordsel.learners.explained import Explained
 from ordsel.learners.fitting import fit_learner
+from ordsel.learners.reasons import WithReasons
 from ordsel.selection.dsel import Dsel
 from ordsel.selection.frames import Numbers, Rows, reader_of
 from ordsel.selection.own_pool import FittedMember, OwnPool, learnt_from
@@ -31,7 +31,7 @@ from ordsel.selection.pools import Member, fit_and_judge, fit_members
 from ordsel.selection.prefit_pool import check_columns, is_fitted, members_of
 
 
-class PoolOwner(Explained):
+class PoolOwner(WithReasons):
     """It takes whatever tables its `pool_classifiers` take. The default pool takes finite numbers.
 
     - `DSEL_perc`: the share of the rows that an unfitted pool is judged on, and does not learn

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ordsel.core.cells import is_missing
 from ordsel.core.errors import Invalid
-from ordsel.core.validation import is_missing
 from ordsel.tables.spelling import show
 
 

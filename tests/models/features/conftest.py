@@ -3,9 +3,9 @@ from itertools import count
 import polars as pl
 import pytest
 
-from ordsel.evaluation.repeats import find_splitter
+from ordsel.evaluation.grouping import find_splitter
 from ordsel.features import Encoder, Target, labelled, plan_fit, read_rows
-from ordsel.features.learning import encode_training
+from ordsel.features.target_encoding import encode_training
 from ordsel.tables import ReadOptions, TableLimits, convert
 
 

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from ordsel.catalogue import METHODS, MethodRequest
 from ordsel.core.errors import Invalid, Refusal
 from ordsel.evaluation.calibration import Scaling
-from ordsel.evaluation.repeats import find_splitter
+from ordsel.evaluation.grouping import find_splitter
 from ordsel.fitting import FitOptions, fit_model
 from ordsel.frozen import Layer
 from ordsel.learners.catalogue import SINGLE_LEARNERS

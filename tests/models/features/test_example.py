@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from ordsel.features.example import example_row
-from ordsel.features.landmarks import landmarks, spelled
+from ordsel.features.grid import grid_of, spelled
 
 ROWS = 201
 
@@ -43,10 +43,10 @@ def test_the_example_names_nobody(upload, fit):
     assert example_row(encoder, 5) == {"name": None}
 
 
-def test_landmarks_are_round_quantiles_or_common_levels_in_order(upload, fit):
+def test_grids_are_round_quantiles_or_common_levels_in_order(upload, fit):
     table, sizes = mixed(0), {"size": [*"smlx"]}
     _, data, encoder = fit(upload(table.write_csv()), features=table.columns[:-1], ordered=sizes)
-    found = {one.name: landmarks(one, data.frame[one.name]) for one in encoder.columns}
+    found = {one.name: grid_of(one, data.frame[one.name]) for one in encoder.columns}
     for name in ("amount", "latitude", "day"):
         below = [(table[name] <= value).mean() for value in found[name]]
         assert below == pytest.approx([0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95], abs=0.05)
@@ -55,9 +55,9 @@ def test_landmarks_are_round_quantiles_or_common_levels_in_order(upload, fit):
     assert [*map(spelled, found["paid"])] == ["true", "false"]
 
 
-def test_landmarks_give_away_no_rows_moment(upload, fit):
+def test_grids_give_away_no_rows_moment(upload, fit):
     moments = [datetime(2024, 1, 1) + timedelta(hours=7.31 * i) for i in range(ROWS)]
     table = pl.DataFrame({"at": moments, "y": np.arange(ROWS) % 2})
     _, data, encoder = fit(upload(table.write_csv()), features=["at"])
-    days = [*map(spelled, landmarks(encoder.columns[0], data.frame["at"]))]
+    days = [*map(spelled, grid_of(encoder.columns[0], data.frame["at"]))]
     assert days[::3] == ["2024-01-04", "2024-01-31", "2024-02-27"]

@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 
 from ordsel.core.errors import Invalid
 from ordsel.features import Encoder
-from ordsel.features.prose import is_prose
+from ordsel.features.free_text import is_free_text
 from ordsel.features.text import LONGEST, PENALTY, _hashed
 
 SCRIPTS = {
@@ -136,7 +136,7 @@ NOT_PROSE = {
 
 @pytest.mark.parametrize("kind", PROSE | NOT_PROSE)
 def test_text_is_told_from_identifiers_and_answers(kind):
-    assert is_prose(pl.Series((PROSE | NOT_PROSE)[kind])) == (kind in PROSE)
+    assert is_free_text(pl.Series((PROSE | NOT_PROSE)[kind])) == (kind in PROSE)
 
 
 def test_the_request_overrides_what_is_recognised(upload, fit):

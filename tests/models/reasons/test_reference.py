@@ -6,7 +6,7 @@ from scipy.sparse import csr_matrix
 from scipy.stats import norm
 
 from ordsel.reasons import Reference
-from ordsel.reasons.cells import Typical
+from ordsel.reasons.typical import Typical
 from tests.models.reasons.brute_force import reference_of
 
 rng = np.random.default_rng(0)

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from ordsel.core.errors import TooLarge
 from ordsel.evaluation.conformal import Conformal
 from ordsel.features.report import respelled
-from ordsel.features.screening import objection
+from ordsel.features.screening import reason_to_leave_out
 from ordsel.model import FittedModel
 from ordsel.tables.spelling import find_columns
 from ordsel_server.datasets.schemas import Dataset
@@ -143,7 +143,9 @@ class Batches:
         with scan(self.storage.files, dataset, verify=False) as table:
             sample = table.head(SAMPLE_ROWS).select(pl.selectors.by_name(names)).collect()
         named = bool(dataset.info.reading.header_row)
-        return [cells.name for cells in sample if objection(cells, named) == "row identifiers"][:1]
+        return [
+            cells.name for cells in sample if reason_to_leave_out(cells, named) == "row identifiers"
+        ][:1]
 
 
 def _finished(db: sa.Connection, id: str) -> Job:

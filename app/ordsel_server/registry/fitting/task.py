@@ -10,20 +10,20 @@ from typing import Any
 from sklearn.exceptions import ConvergenceWarning
 
 from ordsel.auto.search import AutoSpec
-from ordsel.comparison import Refit
 from ordsel.core.errors import Refusal
 from ordsel.core.metrics import default_metric
 from ordsel.core.parallel import reporting, ticking
 from ordsel.core.schemas import Label
+from ordsel.evaluation.grouping import Validation, find_splitter
 from ordsel.evaluation.leaderboard import Estimate
 from ordsel.evaluation.quality import Sets
-from ordsel.evaluation.repeats import Validation, find_splitter
 from ordsel.exporting.description import libraries
 from ordsel.features import Labelled, Target, labelled
 from ordsel.features.summary import summarise
 from ordsel.fitting import Outcome, fit_model
 from ordsel.methods.base import Method
 from ordsel.model import FittedModel
+from ordsel.refit_check import Refit
 from ordsel_server.datasets.schemas import Dataset
 from ordsel_server.datasets.tables import scan
 from ordsel_server.jobs.kinds import Work

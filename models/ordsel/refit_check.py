@@ -18,8 +18,9 @@ from ordsel.core.splits import FOLDS, Splitter, tested
 from ordsel.core.training import Training
 from ordsel.evaluation.held_out import HeldOut, answer_fold
 from ordsel.evaluation.leaderboard import Leaderboard
-from ordsel.features.learning import encode_training
+from ordsel.evaluation.skill import has_skill, is_contradicted
 from ordsel.features.quantity import Quantity
+from ordsel.features.target_encoding import encode_training
 from ordsel.fitting import Outcome
 from ordsel.methods.base import Method
 from ordsel.model import FittedModel
@@ -28,9 +29,7 @@ from ordsel.tables.spelling import listing
 # Every refit pays for a look at this many rows, and only a doubtful one for the larger sample.
 LOOK_ROWS, SAMPLE_ROWS = 500, 4_000
 # A plain gap is this many standard errors, plus this share of the lead over the baseline.
-ERRORS, LEAD_SHARE = 3, 0.1
-# Answers that bear out less than this share of their confidence have not foreseen the labels.
-BORNE_OUT = 0.2
+STANDARD_ERRORS, LEAD_SHARE = 3, 0.1
 # With this accuracy on its own rows, a model may have learnt them by heart.
 BY_HEART = 0.95
 # A rule shows with this correlation after learning this share of a model's rows, or this many.
@@ -83,7 +82,7 @@ class _Comparison:
 
     def is_doubtful(self) -> bool:
         """Takes no fit."""
-        if _is_contradicted(self.old_answers) or self.other_units():
+        if is_contradicted(self.old_answers) or self.other_units():
             return True
         if self.same_method:
             return False
@@ -114,16 +113,16 @@ class _Comparison:
     def other_labels(self) -> str | None:
         """Labels that the old model did not foresee must follow a rule, and not its reverse."""
         old = self.old_answers
-        if not _is_contradicted(old):
+        if not is_contradicted(old):
             return None
         new, last = self.new_held_out, self.classes - 1
-        if not _has_skill(new) and self._old_had_a_rule():
+        if not has_skill(new) and self._old_had_a_rule():
             return (
                 "Neither version predicts the new labels better than chance, though the live one "
                 "had learnt a rule. Check that the labels belong to their rows."
             )
         mirrored = replace(old, probabilities=old.probabilities[:, ::-1], labels=last - old.labels)
-        fits = old.ordered and _has_skill(mirrored) and not _is_contradicted(mirrored)
+        fits = old.ordered and has_skill(mirrored) and not is_contradicted(mirrored)
         if fits and self._is_worse(old, mirrored) and not self._is_worse(mirrored, new):
             return (
                 "The labels seem to be reversed: with high and low swapped, they give the live "
@@ -225,7 +224,7 @@ class _Comparison:
         train, test = drawn.splitter.share(1 - min(learnt, 0.5))
         probabilities = answer_fold(_self_contained(self.old.method), drawn, train, test)
         answers = HeldOut.of(drawn.splitter, test, probabilities, "mode", False)
-        return _has_skill(answers, RULE_CORRELATION)
+        return has_skill(answers, RULE_CORRELATION)
 
     def _answers(self, model: FittedModel, X: Matrix) -> HeldOut:
         probabilities = model.predict(X, ["probabilities"])["probabilities"]
@@ -248,7 +247,7 @@ class _Comparison:
         board = Leaderboard([one, other, one.answered(constant, self.new.model.rule)], self.metric)
         loss, better, baseline = board.losses
         gap = loss - better - LEAD_SHARE * max(baseline - better, 0)
-        return gap > 0 and gap > ERRORS * board.standard_error(0, 1)
+        return gap > 0 and gap > STANDARD_ERRORS * board.standard_error(0, 1)
 
     def _scores(self, better: HeldOut, worse: HeldOut) -> str:
         metric = self.metric
@@ -265,31 +264,3 @@ def _has_moved(before: object, after: object) -> bool:
         return False
     narrow, wide = sorted((before.spread, after.spread))
     return wide > SPREAD_FACTOR * narrow or abs(after.centre - before.centre) > narrow
-
-
-def _has_skill(answers: HeldOut, correlation: float = 0) -> bool:
-    claimed, found, error = _covariance(answers)
-    counts = np.bincount(answers.y, answers.weight)
-    variance = 1 - ((counts / counts.sum()) ** 2).sum()
-    return bool(found > max(ERRORS * error, correlation * np.sqrt(claimed * variance)))
-
-
-def _is_contradicted(answers: HeldOut) -> bool:
-    claimed, found, error = _covariance(answers)
-    return found < min(claimed - ERRORS * error, max(BORNE_OUT * claimed, ERRORS * error))
-
-
-def _covariance(answers: HeldOut) -> tuple[float, float, float]:
-    """Of probabilities and true classes: as the probabilities claim, as found, and its error.
-
-    Unlike a score of labels, it shows skill even where one class is always the likeliest.
-    """
-    weight = np.ones(len(answers.y)) if answers.weight is None else answers.weight
-    weight = weight / weight.sum()
-    said = answers.probabilities - weight @ answers.probabilities
-    shares = np.bincount(answers.y, weight, said.shape[1])
-    products = said[np.arange(len(said)), answers.y] - said @ shares
-    found = weight @ products
-    units = answers.rows if answers.groups is None else answers.groups
-    error = np.linalg.norm(np.bincount(units, weight * (products - found)))
-    return float(weight @ (said**2).sum(axis=1)), float(found), float(error)

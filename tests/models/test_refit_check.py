@@ -3,12 +3,12 @@ import polars as pl
 import pytest
 from pydantic import TypeAdapter
 
-from ordsel import comparison
+from ordsel import refit_check
 from ordsel.catalogue import MethodRequest
-from ordsel.comparison import Incumbent, Refit, objection
-from ordsel.evaluation.repeats import find_splitter
+from ordsel.evaluation.grouping import find_splitter
 from ordsel.features import labelled, plan_fit
 from ordsel.fitting import FitOptions, fit_model
+from ordsel.refit_check import Incumbent, Refit, objection
 from ordsel.tables import ReadOptions, TableLimits, convert
 
 LINEAR = {"kind": "logistic_regression"}
@@ -48,7 +48,7 @@ def judge(tmp_path):
 
 @pytest.mark.parametrize("learner", [LINEAR, FOREST])
 def test_an_ordinary_refit_passes_without_a_further_fit(judge, monkeypatch, learner):
-    monkeypatch.delattr(comparison, "answer_fold")
+    monkeypatch.delattr(refit_check, "answer_fold")
     for after in (table(0), table(1), pl.concat([table(0), table(1)])):
         assert judge(table(0), after, learner) is None
 

@@ -12,7 +12,7 @@ from ordsel.catalogue import METHODS
 from ordsel.core.parallel import reporting
 from ordsel.core.splits import Splitter
 from ordsel.evaluation.held_out import cross_validate
-from ordsel.features.learning import encode_training
+from ordsel.features.target_encoding import encode_training
 from ordsel.fitting import fit_outcome
 from ordsel.selection.dsel import Dsel
 

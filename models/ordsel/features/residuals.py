@@ -1,4 +1,4 @@
-"""What a linear model of the columns that are not learnt from the classes leaves unexplained."""
+"""What a linear model of the other columns leaves for a large category to explain."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,9 @@ MOST_ROWS, MOST_COLUMNS = 20_000, 200
 
 
 @dataclass(frozen=True)
-class Baseline:
+class OtherColumns:
+    """The `columns` of X that are not learnt from the classes."""
+
     X: Matrix
     columns: Indices
 

@@ -20,7 +20,7 @@ from ordsel.learners.estimator import Classifier
 from ordsel.learners.thresholds import all_threshold, centred, sign_limits, solve
 
 
-class SignedLogistic(Classifier):
+class MonotoneLogistic(Classifier):
     """Logistic regression for two classes, which is a threshold model with one threshold."""
 
     C: Any = 1.0
@@ -48,7 +48,7 @@ class SignedLogistic(Classifier):
 
 
 @dataclass(eq=False, repr=False)
-class SignedRidge(RegressorMixin, BaseEstimator):
+class MonotoneRidge(RegressorMixin, BaseEstimator):
     alpha: float = 1.0
     monotonic_cst: Any = None
 

@@ -1,4 +1,4 @@
-"""The columns that are learnt from the classes, and never from a row's own.
+"""Target encoding: the columns that are learnt from the classes, and never from a row's own.
 
 A model that saw each row through effects that its own class went into would trust them too much.
 So each training row is encoded by effects from other rows, and new rows by those from all.
@@ -16,8 +16,8 @@ from ordsel.core.errors import Refusal
 from ordsel.core.parallel import in_turn, stage
 from ordsel.core.splits import Split, Splitter, tested
 from ordsel.core.training import Training
-from ordsel.features.baseline import Baseline
 from ordsel.features.encoder import Encoder
+from ordsel.features.residuals import OtherColumns
 from ordsel.features.scores import class_scores
 from ordsel.features.target import Target
 from ordsel.features.text import Text
@@ -40,7 +40,7 @@ SAMPLE_ROWS = 2000
 READING = 0.1
 
 
-class Learner(Protocol):
+class EffectLearner(Protocol):
     """Of one column's `effects`, whose columns are scores and then some `flags`."""
 
     folds: ClassVar[int]
@@ -73,29 +73,29 @@ def encode_training(
             scores.append(column.effects.shape[1] // (1 if isinstance(column, Text) else 2))
     if not learnt:
         return encoder, training
-    baseline = Baseline(X, np.setdiff1d(np.arange(X.shape[1]), places))
+    other_columns = OtherColumns(X, np.setdiff1d(np.arange(X.shape[1]), places))
     with stage(0, READING):
-        learners: list[Learner] = in_turn(
-            lambda one: one.learner(cells[one.name], baseline), learnt
+        learners: list[EffectLearner] = in_turn(
+            lambda one: one.learner(cells[one.name], other_columns), learnt
         )
-    learning = Learning(learners, np.array(places), training.n_classes, scores)
+    encoding = TargetEncoding(learners, np.array(places), training.n_classes, scores)
     with stage(READING, 1):
-        effects, X[:, places] = learning.learn(splitter, np.empty(0, np.int64))
+        effects, X[:, places] = encoding.learn(splitter, np.empty(0, np.int64))
     columns = {column.name: column for column in encoder.columns}
     for column, own in zip(learnt, effects, strict=True):
         columns[column.name] = column = column.but(effects=own)
         if isinstance(column, Text):
-            targets = learning.targets(splitter, column.score_count)
+            targets = encoding.targets(splitter, column.score_count)
             words = telling_words(column, cells[column.name], splitter, targets, target.ordered)
             columns[column.name] = column.but(words=words)
-    return encoder.but(columns=[*columns.values()]), replace(training, learnt=learning)
+    return encoder.but(columns=[*columns.values()]), replace(training, learnt=encoding)
 
 
 @dataclass(frozen=True)
-class Learning:
+class TargetEncoding:
     """`columns` are those of the matrix that the `learners` fill. Each has so many `scores`."""
 
-    learners: list[Learner]
+    learners: list[EffectLearner]
     columns: Indices
     classes: int
     scores: list[int]
@@ -121,7 +121,11 @@ class Learning:
 
 
 def _learn_column(
-    learner: Learner, targets: Matrix, splitter: Splitter, splits: list[Split], others: Indices
+    learner: EffectLearner,
+    targets: Matrix,
+    splitter: Splitter,
+    splits: list[Split],
+    others: Indices,
 ) -> tuple[Matrix, Matrix]:
     rows = splitter.rows
 

@@ -10,10 +10,10 @@ from ordsel.core.validation import check_fitted, feature_names
 from ordsel.frozen import Opaque
 from ordsel.learners.estimator import Classifier
 from ordsel.reasons import Reasons, Reference, find_reasons
-from ordsel.reasons.cells import as_numbers, stacked
+from ordsel.reasons.typical import as_numbers, stacked
 
 
-class Explained(Classifier):
+class WithReasons(Classifier):
     """Its `fit` leaves a frozen `model_`, and the table's `Typical` rows in `_typical`."""
 
     @property

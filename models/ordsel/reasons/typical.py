@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ordsel.core.arrays import Array, IndexMatrix, Matrix
-from ordsel.core.validation import columns_of
+from ordsel.core.cells import columns_of
 from ordsel.reasons.reference import Quantiles, sample
 
 

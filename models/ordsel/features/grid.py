@@ -15,7 +15,7 @@ MOST_LEVELS = 8
 FEWEST_ROWS = 5
 
 
-def landmarks(column: Feature, cells: pl.Series) -> pl.Series:
+def grid_of(column: Feature, cells: pl.Series) -> pl.Series:
     """From low to high if the feature has an order. Free text has none."""
     if isinstance(column, Category):
         levels = commonest(cells)

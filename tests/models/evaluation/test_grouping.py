@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from ordsel.evaluation.repeats import find_splitter
+from ordsel.evaluation.grouping import find_splitter
 from ordsel.features import labelled, plan_fit
 from ordsel.tables import ReadOptions, TableLimits, convert
 

@@ -20,7 +20,7 @@ _GAP = re.compile(rf"[\s,;|{IDEOGRAPHS}{UNSPACED}]+")
 _CODE = re.compile(r"[\d@]|://")
 
 
-def is_prose(cells: pl.Series) -> bool:
+def is_free_text(cells: pl.Series) -> bool:
     sample = cells.drop_nulls().gather_every(1 + len(cells) // SAMPLE_ROWS)
     values = sample.unique(maintain_order=True)
     values = values.gather_every(1 + len(values) // SAMPLE_VALUES).str.head(SAMPLE_CHARACTERS)
