@@ -13,6 +13,7 @@ SUITES = {
     "fitting": "fitting:main",
     "responsiveness": "responsiveness:main",
     "everyday": "everyday:main",
+    "idle": "idle:main",
     "upload": "upload:main",
     "validation": "validation:main",
     "constraints": "constraints:main",

@@ -23,12 +23,18 @@ class Server(httpx.Client):
     process: psutil.Process
 
     def megabytes(self) -> float:
-        """Resident in the server and all its descendants. Shared pages count in each."""
-        total = 0
+        """Resident in the server and all its descendants, with each shared page counted once.
+
+        This is their PSS, as it would be if no other program had the same libraries loaded.
+        """
+        own = libraries = 0
         for process in (self.process, *self.process.children(recursive=True)):
-            with suppress(psutil.NoSuchProcess):
-                total += process.memory_info().rss
-        return total / 1e6
+            with suppress(OSError, KeyError):  # it has ended
+                text = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
+                sizes = {name: int(size) for name, size in re.findall(r"(\w+): +(\d+) kB", text)}
+                own += sizes["Pss_Anon"]
+                libraries = max(libraries, sizes["Rss"] - sizes["Anonymous"])
+        return (own + libraries) * 1024 / 1e6
 
 
 def free_port() -> int:

@@ -27,6 +27,7 @@ from ordsel_server.api.v1 import (
     transfer,
 )
 from ordsel_server.api.v2 import routes as v2
+from ordsel_server.jobs.fork_server import ForkServer
 from ordsel_server.monitoring import logs
 from ordsel_server.services import Services
 from ordsel_server.settings import Settings
@@ -54,14 +55,14 @@ ROUTERS = (
 )
 
 
-def create_app(settings: Settings | None = None) -> FastAPI:
+def create_app(settings: Settings | None = None, forks: ForkServer | None = None) -> FastAPI:
     """Nothing is opened or started before the application's lifespan."""
     chosen = settings or Settings()
 
     @asynccontextmanager
     async def lifespan(api: FastAPI) -> AsyncIterator[dict[str, object]]:
         logs.configure(chosen.log_level)
-        services = api.state.services = Services(chosen)
+        services = api.state.services = Services(chosen, forks)
         services.start()
         warming = api.state.warming = asyncio.create_task(_get_ready(services))
         try:

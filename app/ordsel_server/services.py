@@ -3,6 +3,7 @@
 import asyncio
 import gc
 from contextlib import suppress
+from functools import partial
 
 from ordsel import kernels
 from ordsel_server import demo
@@ -19,6 +20,7 @@ from ordsel_server.evaluation import assessments
 from ordsel_server.evaluation import service as evaluation
 from ordsel_server.evaluation.scoring import Scoring
 from ordsel_server.jobs.executors import Executors
+from ordsel_server.jobs.fork_server import ForkServer
 from ordsel_server.jobs.kinds import JobKind
 from ordsel_server.jobs.periodic import PeriodicTasks
 from ordsel_server.jobs.quota import Quota
@@ -42,14 +44,15 @@ from ordsel_server.warmup import warm_worker
 
 
 class Services:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, forks: ForkServer | None = None) -> None:
         self.settings = settings
         self.readiness = Readiness()
         self.storage = storage = Storage(settings)
         catalogue, files = storage.catalogue, storage.files
         self.log = RequestLog(settings.log_level)
         self.metrics = metrics = Metrics(storage.leases)
-        self.executors = executors = Executors(settings, warm_worker)
+        pool = partial(WorkerPool, warm_worker, settings.worker_priority, forks)
+        self.executors = executors = Executors(settings, pool())
         self.cache = cache = ModelCache(files, settings.cache_bytes, metrics)
         self.index = index = VersionIndex(cache)
         guard = Guard(settings)
@@ -87,7 +90,7 @@ class Services:
             fitting.KIND: self.fitting,
             transfer.KIND: self.transfer,
         }
-        self._workers = WorkerPool(warm_worker, settings.worker_priority)
+        self._workers = pool()
         self.runner = Runner(settings, storage, jobs, self._workers, kinds)
         self._periodic = PeriodicTasks()
 
@@ -112,6 +115,7 @@ class Services:
         every(0.5, self.watcher.poll)
         every(1, self.recover)
         every(1, self.storage.sweep)
+        every(1, self.retire_idle_workers)
         every(self.settings.lease_seconds / 4, self.storage.leases.renew)
         every(3600, self.jobs.forget_old)
 
@@ -138,6 +142,10 @@ class Services:
     def recover(self) -> None:
         self.storage.leases.clear_dead(self.metrics.inherit)
         self.runner.recover()
+
+    def retire_idle_workers(self) -> None:
+        self._workers.retire_idle()
+        self.executors.helpers.retire_idle()
 
     def _warm(self) -> None:
         kernels.warm()

@@ -101,8 +101,9 @@ class Soak:
         if victim == "server":
             return [root, *serving], root.children(recursive=True)
         if victim == "server process":
-            return [one := self._random.choice(serving)], one.children()
-        workers = [child for server in serving or [root] for child in server.children()]
+            return [one := self._random.choice(serving)], one.children(recursive=True)
+        forks = [child for server in serving or [root] for child in server.children()]
+        workers = [worker for fork_server in forks for worker in fork_server.children()]
         return workers, workers
 
     def _timed(self, kind: str, change: Callable[[], None]) -> None:

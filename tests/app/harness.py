@@ -109,6 +109,13 @@ def is_gone(process):
     return True
 
 
+def workers_of(api):
+    """Those of a server that was launched as a process. On Linux its child is the fork server."""
+    server = psutil.Process(api.process.pid)
+    parents = server.children() if sys.platform == "linux" else [server]
+    return [worker for parent in parents for worker in parent.children()]
+
+
 def stored_files(folder):
     return {path.name for path in (folder / "files").iterdir()}
 

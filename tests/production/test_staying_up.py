@@ -9,7 +9,7 @@ import pytest
 from benchmarks.data import as_csv, graded
 from ordsel_server import demo
 from ordsel_server.registry.versions import Version
-from tests.app.harness import ok, refused, until
+from tests.app.harness import ok, refused, until, workers_of
 
 pytestmark = pytest.mark.slow
 
@@ -45,7 +45,7 @@ def test_small_requests_are_answered_during_a_long_fit_and_a_long_prediction(dem
     answered = 0
     with ThreadPoolExecutor() as threads:
         large = threads.submit(api.predict, demo.SELECTION, demo.ROWS * 50_000)
-        until(lambda: len(psutil.Process(api.process.pid).children()) == 2)
+        until(lambda: len(workers_of(api)) == 2)
         while answered < 20 and not large.done():
             ok(api.get("/healthz"))
             ok(api.predict(demo.SELECTION))

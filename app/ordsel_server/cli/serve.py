@@ -2,6 +2,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
@@ -83,9 +84,22 @@ def _allow_open_files() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
-def server_process() -> "FastAPI":
-    from ordsel_server.main import create_app
+def _import_scikit_learn() -> None:
+    """By itself it would import pandas, if that is installed: 60 MB that a server never uses."""
+    if "pandas" not in sys.modules:
+        sys.modules["pandas"] = None  # type: ignore[assignment]
+        import sklearn  # noqa: F401
 
+        del sys.modules["pandas"]
+
+
+def server_process() -> "FastAPI":
+    _import_scikit_learn()
+    from ordsel_server.main import create_app
+    from ordsel_server.warmup import start_fork_server
+
+    # On macOS, the system's own libraries are unsafe after a fork.
+    forks = start_fork_server() if sys.platform == "linux" else None
     if supervisor := multiprocessing.parent_process():
 
         def follow() -> None:
@@ -94,4 +108,4 @@ def server_process() -> "FastAPI":
             os.kill(os.getpid(), signal.SIGTERM)
 
         threading.Thread(target=follow, daemon=True).start()
-    return create_app()
+    return create_app(forks=forks)

@@ -22,8 +22,8 @@ THREAD_SECONDS = 0.25
 class Executors:
     """Threads for work of milliseconds, and low-priority helper processes for more."""
 
-    def __init__(self, settings: Settings, warm_up: Callable[[], object]) -> None:
-        self.helpers = WorkerPool(warm_up, settings.worker_priority)
+    def __init__(self, settings: Settings, helpers: WorkerPool) -> None:
+        self.helpers = helpers
         self._threads = ThreadPoolExecutor(2 * joblib.cpu_count(), "task")
         self._callers = ThreadPoolExecutor(settings.helpers, "helper")
         self._light = Quota(settings.max_queued_tasks, "small tasks")

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 NICENESS = 10
+NO_SECRETS = {"ORDSEL_API_KEY": "", "ORDSEL_DATABASE_URL": ""}
 
 _send: Callable[[str, Any], None] | None = None
 
@@ -22,7 +23,7 @@ def report(progress: float) -> None:
         _send("progress", progress)
 
 
-def main(descriptor: str, priority: str) -> None:
+def main(descriptor: int | str, priority: str) -> None:
     global _send
     _set_priority(priority)
     os.umask(0o077)

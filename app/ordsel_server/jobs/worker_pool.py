@@ -7,36 +7,34 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar, cast
 
 from ordsel_server.errors import Unavailable
+from ordsel_server.jobs.fork_server import ForkServer
+from ordsel_server.jobs.worker_main import NO_SECRETS
 from ordsel_server.settings import Priority
 
 T = TypeVar("T")
 
 _MAIN = "import sys; from ordsel_server.jobs.worker_main import main; main(*sys.argv[1:])"
-_NO_SECRETS = {"ORDSEL_API_KEY": "", "ORDSEL_DATABASE_URL": ""}
+# How long an idle worker is kept, if another can be forked at once.
+IDLE_SECONDS = 10
 
 
 class Worker:
-    """Started with `subprocess`, as `multiprocessing` would run the parent's script again."""
-
-    def __init__(self, warm_up: Callable[[], object], priority: Priority) -> None:
+    def __init__(
+        self, warm_up: Callable[[], object], priority: Priority, forks: ForkServer | None = None
+    ) -> None:
         self.progress = 0.0
+        self.last_used = time.monotonic()
         self._channel, theirs = socket.socketpair()
         with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _MAIN, str(theirs.fileno()), priority],
-                stdin=subprocess.PIPE,
-                pass_fds=[theirs.fileno()],
-                # Its own group, but not its own session: Linux shares the processor between
-                # sessions equally, whatever their priority.
-                process_group=0,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | _NO_SECRETS,
-            )
+            forked = forks.start_worker(theirs, priority) if forks else None
+            self._process = forked or _spawn(theirs, priority)
         self.pid = self._process.pid
         self._incoming = self._channel.makefile("rb")
         self._outgoing = self._channel.makefile("wb")
@@ -86,7 +84,7 @@ class Worker:
                 kind, value = pickle.load(self._incoming)
             except (EOFError, ConnectionError, pickle.UnpicklingError):
                 self.kill()
-                code = self._process.returncode
+                code = self._process.wait()
                 how = signal.strsignal(-code) if code < 0 else f"exit code {code}"
                 raise Unavailable(
                     f"The worker process died ({how}), perhaps for lack of memory."
@@ -98,11 +96,27 @@ class Worker:
             self.progress = value
 
 
+def _spawn(channel: socket.socket, priority: Priority) -> subprocess.Popen[bytes]:
+    """With `subprocess`, as `multiprocessing` would run the parent's script again."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", _MAIN, str(channel.fileno()), priority],
+        stdin=subprocess.PIPE,
+        pass_fds=[channel.fileno()],
+        # Its own group, but not its own session: Linux shares the processor between sessions
+        # equally, whatever their priority.
+        process_group=0,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | NO_SECRETS,
+    )
+
+
 class WorkerPool:
     """Hands out idle workers and starts more as needed. Its users bound their number."""
 
-    def __init__(self, warm_up: Callable[[], object], priority: Priority) -> None:
-        self._start = partial(Worker, warm_up, priority)
+    def __init__(
+        self, warm_up: Callable[[], object], priority: Priority, forks: ForkServer | None
+    ) -> None:
+        self._start = partial(Worker, warm_up, priority, forks)
+        self._forks = forks
         self._idle: list[Worker] = []
         self._busy: set[Worker] = set()
         self._lock = threading.Lock()
@@ -111,8 +125,17 @@ class WorkerPool:
     def warm(self) -> None:
         """Have a worker import its libraries before anybody waits for it."""
         with self._lock:
-            if not (self._idle or self._busy or self._closed):
+            if not (self._idle or self._busy or self._closed or self._can_fork):
                 self._idle.append(self._start())
+
+    def retire_idle(self) -> None:
+        """Only its end frees all that a worker has used."""
+        while self._can_fork:
+            with self._lock:
+                if not self._idle or time.monotonic() - self._idle[0].last_used < IDLE_SECONDS:
+                    return
+                worker = self._idle.pop(0)
+            worker.close()
 
     @contextmanager
     def lend(self) -> Iterator[Worker]:
@@ -129,6 +152,7 @@ class WorkerPool:
             with self._lock:
                 self._busy.remove(worker)
                 if worker.alive and not self._closed:
+                    worker.last_used = time.monotonic()
                     self._idle.append(worker)
                 else:
                     worker.close()
@@ -140,3 +164,7 @@ class WorkerPool:
                 worker.kill()
             while self._idle:
                 self._idle.pop().close()
+
+    @property
+    def _can_fork(self) -> bool:
+        return self._forks is not None and self._forks.alive

@@ -11,7 +11,7 @@ import uvicorn
 
 from ordsel_server import demo
 from ordsel_server.cli.serve import serve as serve_command
-from tests.app.harness import COMMAND, is_gone, ok, refused, stored_files, until
+from tests.app.harness import COMMAND, is_gone, ok, refused, stored_files, until, workers_of
 
 FRESH = {"Connection": "close"}
 
@@ -23,7 +23,7 @@ def test_sigkill_loses_nothing_and_sigterm_drains(demo_folder, launch):
     ok(api.upload("kept", demo.loans(20)), 201)
     with api.unfinished("PUT", "/v1/datasets/half", 10**6, b"a,b\n1,2\n"):
         id = ok(api.fit("interrupted", wait=0), 202)["id"]
-        workers = until(psutil.Process(api.process.pid).children)
+        workers = [*until(lambda: workers_of(api)), *psutil.Process(api.process.pid).children()]
         api.process.kill()
     until(lambda: all(map(is_gone, workers)))
 
@@ -68,11 +68,36 @@ def test_every_worker_sees_a_change_at_once(demo_folder, launch):
     until(lambda: all(map(is_gone, family)))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a fork server")
+@pytest.mark.slow
+def test_jobs_outlive_the_death_of_a_forked_worker_and_of_the_fork_server(demo_folder, launch):
+    api = launch(job_attempts=2, job_workers=1, worker_priority="low", log_level="warning")
+    [fork_server] = psutil.Process(api.process.pid).children()
+    assert not any(file.path.startswith(str(api.folder)) for file in fork_server.open_files())
+    assert not fork_server.net_connections("tcp")
+    forest = {"kind": "frank_hall", "learner": {"kind": "random_forest", "n_estimators": 2000}}
+    id, killed = ok(api.fit("slow", wait=0, method=forest), 202)["id"], []
+    for _ in range(2):
+        [worker] = until(lambda: [one for one in workers_of(api) if one not in killed])
+        until(lambda worker=worker: worker.nice() > fork_server.nice())
+        killed.append(worker)
+        worker.terminate()
+    assert "Terminated" in api.job(id, "failed")["error"]["detail"]
+
+    ok(api.fit("forked"), 201)
+    [idle] = workers_of(api)
+    fork_server.kill()
+    until(lambda: is_gone(idle))
+    ok(api.fit("spawned"), 201)
+    assert "fork server has died" in api.log.read_text()
+
+
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 @pytest.mark.slow
 def test_writes_that_the_system_refuses_are_explained(demo_folder, launch):
     api = launch()
-    resource.prlimit(api.process.pid, resource.RLIMIT_FSIZE, (900_000, 900_000))
+    for process in (api.process, *psutil.Process(api.process.pid).children()):
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (900_000, 900_000))
     refused(api.upload("large", demo.loans(60_000)), 507, "disk is full")
     forest = {"kind": "frank_hall", "learner": {"kind": "extra_trees", "n_estimators": 300}}
     refused(api.fit("large", method=forest), 507, "disk is full")
