@@ -4,13 +4,28 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from ordsel.core.arrays import Array, Vector
+from ordsel.core.arrays import Array, IndexMatrix, Vector
 
 
 def columns_of(X: Any) -> list[Array]:
     """The columns of an array or a data frame, each with its own type."""
     return [np.asarray(X[name]) for name in X.columns] if hasattr(X, "columns") else list(X.T)
+
+
+def cells_at(table: Any, rows: IndexMatrix) -> Any:
+    """A table of the same kind, in which column j has the cells of the rows `rows[:, j]`."""
+    if isinstance(table, pl.DataFrame):
+        return pl.DataFrame([cells.gather(own) for cells, own in zip(table, rows.T, strict=True)])
+    if not hasattr(table, "iloc"):
+        return np.take_along_axis(np.asarray(table), rows, 0)
+    # Unless it is told the type, pandas makes objects into strings, and None into NaN.
+    columns = [
+        type(cells)(cells.array.take(own), dtype=cells.dtype)
+        for (_, cells), own in zip(table.items(), rows.T, strict=True)
+    ]
+    return type(table)(dict(enumerate(columns))).set_axis(table.columns, axis=1)
 
 
 def has_float32(table: Any) -> bool:

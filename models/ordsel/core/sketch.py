@@ -3,9 +3,10 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import polars as pl
 from scipy.sparse import issparse
 from sklearn.utils import _safe_indexing
+
+from ordsel.core.cells import cells_at
 
 SKETCH_ROWS, SKETCH_VALUES = 200, 1 << 20
 
@@ -34,12 +35,4 @@ def _shuffled(table: Any) -> Any:
         cells = sample.tocoo()
         cells.row = (cells.row + shifts[cells.col]) % size
         return cells.tocsr()
-    orders = (np.arange(size) + shifts[:, None]) % size
-    if isinstance(sample, pl.DataFrame):
-        return pl.DataFrame([cells[order] for cells, order in zip(sample, orders, strict=True)])
-    if not hasattr(sample, "iloc"):
-        return np.asarray(sample)[orders.T, np.arange(width)]
-    sample = sample.reset_index(drop=True)
-    for j, order in enumerate(orders):
-        sample.isetitem(j, sample.iloc[order, j].reset_index(drop=True))
-    return sample
+    return cells_at(sample, (np.arange(size)[:, None] + shifts) % size)

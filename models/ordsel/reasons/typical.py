@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from ordsel.core.arrays import Array, IndexMatrix, Matrix
-from ordsel.core.cells import columns_of
+from ordsel.core.arrays import Array, Matrix
+from ordsel.core.cells import cells_at, columns_of
 from ordsel.reasons.reference import Quantiles, sample
 
 
@@ -28,16 +28,6 @@ class Typical(NamedTuple):
         quantiles = Quantiles.of(keys)
         plain = all(cells.dtype.kind in "biuf" for cells in columns) and np.isfinite(keys).all()
         return cls(cells_at(table, quantiles.rows), quantiles.values(keys) if plain else None)
-
-
-def cells_at(table: Any, rows: IndexMatrix) -> Any:
-    """A table of the same kind, in which column j has the cells of the rows `rows[:, j]`."""
-    if isinstance(table, np.ndarray):
-        return np.take_along_axis(table, rows, 0)
-    columns = zip(table.columns, rows.T, strict=True)
-    if isinstance(table, pl.DataFrame):
-        return pl.DataFrame([table[name].gather(own) for name, own in columns])
-    return type(table)({name: table[name].array.take(own) for name, own in columns})
 
 
 def as_numbers(table: Any) -> tuple[Matrix, Callable[[Matrix], Any]]:

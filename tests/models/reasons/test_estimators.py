@@ -98,6 +98,14 @@ def test_a_pipeline_gets_only_cells_that_it_can_read(kind, levels):
         np.testing.assert_allclose(as_matrix(model.reasons(frame[2:3])), found[2:3], atol=1e-12)
 
 
+def test_none_in_a_column_of_objects_stays_none():
+    home = pd.Series(np.array(["own", None, "rent"])[POSITIONS.clip(max=2)], dtype=object)
+    frame = home.to_frame("home")
+    member = make_pipeline(OneHotEncoder(), LogisticRegression())
+    model = FrankAndHallTreeClassifier(member, class_order=ORDER).fit(frame, y)
+    np.testing.assert_allclose(model.reasons(frame).value, worth(model, None)(frame))
+
+
 def test_auto_has_one_contribution_for_a_column_of_any_type():
     rng = np.random.default_rng(0)
     moods = np.array(["awful slow rude", "plain fair usual", "lovely quick kind"])
