@@ -3,11 +3,12 @@
 import asyncio
 from dataclasses import asdict, dataclass
 from functools import partial
+from typing import Literal
 
 import numpy as np
 import sqlalchemy as sa
 
-from ordsel.core.errors import Invalid
+from ordsel.core.errors import Invalid, Problem
 from ordsel.evaluation.conformal import Conformal
 from ordsel.evaluation.prevalence.quantifier import Quantifier
 from ordsel_server.datasets import store as datasets
@@ -91,33 +92,16 @@ class Assessments:
                 thresholds=np.array(found.thresholds),
                 coverages=np.arange(1, steps + 1) / steps,
             )
-        if state.job and state.running:
-            raise Unavailable(
-                f"Sets need held-out probabilities, and the job {state.job.id} is still "
-                f"cross-validating {version} for them. Try again when it has ended.",
-                code="sets_pending",
-            )
-        message = f"Sets need held-out probabilities, and {version} has none"
-        remedy = state.obstacle or "Its report makes them when an admin key first opens it."
-        always = 'A fit with "coverage": 0.9 in its request always has them.'
-        raise Invalid.at(message, f"{remedy} {always}", field="coverage", code="sets_unavailable")
+        remedy = 'A fit with "coverage": 0.9 in its request always has them.'
+        raise _refusal("sets", version, state, remedy, field="coverage")
 
     async def quantifier(self, version: Version, admin: bool, wait: float) -> Quantifier:
         """For a version whose fit held no rows out."""
         state = await self._for_caller(version, admin, wait, "quantifier")
         if state.assessment and (fields := state.assessment.quantifier):
             return await asyncio.to_thread(Quantifier.from_json, fields)
-        if state.job and state.running:
-            raise Unavailable(
-                f"Prevalence needs held-out probabilities, and the job {state.job.id} is still "
-                f"cross-validating {version} for them. Try again when it has ended.",
-                code="prevalence_pending",
-            )
-        message = f"Prevalence needs held-out probabilities, and {version} has none"
-        remedy = state.obstacle or "They are made when an admin key first asks for its prevalence."
-        other = "Or name a dataset of labelled rows that it has not learnt from, as `labelled`."
-        remedy = f"{remedy} {other}" if admin else remedy
-        raise Invalid.at(message, remedy, field="labelled", code="prevalence_unavailable")
+        remedy = "Or name a dataset of labelled rows that it has not learnt from, as `labelled`."
+        raise _refusal("prevalence", version, state, remedy if admin else "", field="labelled")
 
     async def _for_caller(
         self, version: Version, admin: bool, wait: float, needed: str
@@ -196,6 +180,28 @@ class Assessments:
             f"The dataset {name!r} has been {fate}, so this version cannot be cross-validated. "
             "Upload the same file under that name."
         )
+
+
+def _refusal(
+    wanted: Literal["sets", "prevalence"],
+    version: Version,
+    state: AssessmentState,
+    remedy: str,
+    field: str,
+) -> Problem:
+    """For a version whose assessment is still running, or is not to be had."""
+    need = f"Held-out probabilities are needed for {wanted}"
+    if state.job and state.running:
+        return Unavailable(
+            f"{need}, and the job {state.job.id} is still cross-validating {version} for them. "
+            "Try again when it has ended.",
+            code=f"{wanted}_pending",
+        )
+    cause = state.obstacle or f"They are made when an admin key first asks for its {wanted}."
+    message = f"{need}, and {version} has none"
+    return Invalid.at(
+        message, f"{cause} {remedy}".strip(), field=field, code=f"{wanted}_unavailable"
+    )
 
 
 def _request_of(about: Description) -> EvaluationRequest:
