@@ -1,7 +1,6 @@
 """A whole fit: encoding, the method or the search for one, then calibration and sets."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -12,16 +11,16 @@ from ordsel.auto.search import AutoSpec, search
 from ordsel.auto.summary import Summary
 from ordsel.coefficients.schemas import CoefficientTable
 from ordsel.core.arrays import Flags
-from ordsel.core.decision import Costs, Decision, default_decision, follows_order
+from ordsel.core.decision import Costs, Decision, default_decision
 from ordsel.core.parallel import stage
 from ordsel.core.schemas import Either, Schema
 from ordsel.core.splits import FOLDS, Splitter
 from ordsel.core.training import Training
 from ordsel.evaluation.calibration import Calibration, CumulativeCalibration, Recalibrated, Scaling
 from ordsel.evaluation.conformal import Conformal, CoverageBy
-from ordsel.evaluation.contradictions import contradicted
+from ordsel.evaluation.contradictions import constraint_warnings
 from ordsel.evaluation.held_out import HeldOut, cross_validate
-from ordsel.evaluation.peaks import cause_of_peaks
+from ordsel.evaluation.peaks import cause_of_peaks, peak_warning
 from ordsel.evaluation.prevalence.quantifier import Quantifier
 from ordsel.features import Encoder, Labelled, Plan
 from ordsel.features.target_encoding import encode_training
@@ -30,7 +29,6 @@ from ordsel.methods.base import Method
 from ordsel.methods.linear import coefficient_table, is_linear, plan_for
 from ordsel.model import FittedModel
 from ordsel.reasons import Reference
-from ordsel.tables.spelling import listing
 
 # Of the progress bar, for an encoder and for one that also learns from the classes.
 ENCODING_SHARE, LEARNING_SHARE = 0.03, 0.3
@@ -112,12 +110,8 @@ def fit_model(
         table = coefficient_table(outcome.method, predictor, encoder, plan, data, training)
         outcome = replace(outcome, coefficient_table=table)
     if cause := cause_of_peaks(predictor):
-        notes.append(
-            f"The probabilities peak at training rows and so give them away, because {cause}. "
-            "A `predict` key gets labels from this model, but no probabilities, competences or "
-            "sets. Change that setting, or give trusted callers the `inspect` scope."
-        )
-    notes += _constraint_warnings(encoder, training, decision)
+        notes.append(peak_warning(cause))
+    notes += constraint_warnings(encoder, training, decision)
     held = outcome.held_out
     renumbered = not np.array_equal(rows, np.arange(len(rows)))
     model = FittedModel(
@@ -133,19 +127,6 @@ def fit_model(
         reference=Reference.of(training.X, encoder.spans, training.weight),
     )
     return model, outcome, notes
-
-
-def _constraint_warnings(encoder: Encoder, training: Training, decision: Decision) -> Iterator[str]:
-    if names := contradicted(encoder, training):
-        yield (
-            f"The rows go against the constraints on {listing(names)}, so the model can make "
-            "little use of them. Check the signs in `monotone`: 1 is toward the last class."
-        )
-    if training.monotone and not follows_order(decision, training.n_classes):
-        yield (
-            "The `monotone` constraints hold for the cumulative probabilities, but this decision "
-            'may still move a label the other way. "decision": "median" never does.'
-        )
 
 
 def fit_outcome(

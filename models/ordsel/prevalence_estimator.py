@@ -10,11 +10,10 @@ from sklearn.utils import _safe_indexing, column_or_1d, indexable
 from sklearn.utils.validation import has_fit_parameter
 
 from ordsel.core.arrays import Matrix
-from ordsel.core.errors import Refusal
 from ordsel.core.parallel import spread
-from ordsel.core.splits import FOLDS, HELD_OUT_ROWS, Split, Splitter, tested
+from ordsel.core.splits import Split, Splitter, tested
 from ordsel.core.validation import check_fitted, checked_weights, splitter_of, with_copies
-from ordsel.evaluation.held_out import HeldOut
+from ordsel.evaluation.held_out import HeldOut, validation_folds
 from ordsel.evaluation.prevalence.quantifier import Prevalence, Quantifier, check_classes, sampled
 from ordsel.ordinal.classes import order_of, positions_in, row_weights
 
@@ -50,8 +49,7 @@ class PrevalenceEstimator:
         positions = positions_in(self.classes_, column_or_1d(y))
         weight = row_weights(positions, checked_weights(sample_weight, len(positions)), None)
         splitter = with_copies(splitter_of(positions, weight, groups, time), X, groups)
-        if not (folds := splitter.folds(FOLDS, HELD_OUT_ROWS, test_lone=False)):
-            raise Refusal("Cross-validation needs a class with two or more rows. Add rows.")
+        folds = validation_folds(splitter)
         answers = spread([partial(self._answer_fold, X, y, splitter, fold) for fold in folds])
         held_out = HeldOut.of(splitter, tested(folds), np.concatenate(answers), "mode", ordered)
         self.model_ = Quantifier.fit(held_out, positions, weight)

@@ -1,16 +1,33 @@
-"""Finds the monotone constraints that the rows speak against, as when a sign is mistaken."""
+"""Warns of monotone constraints that the rows speak against, or that the decision undoes."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from ordsel.core.arrays import sample_of
+from ordsel.core.decision import Decision, follows_order
 from ordsel.core.training import Training
 from ordsel.features import Encoder
+from ordsel.tables.spelling import listing
 
 MOST_ROWS, MOST_FREE_COLUMNS = 5000, 200
 # Against a constraint, a partial correlation must be this large, and this many standard errors.
 CORRELATION, STANDARD_ERRORS = 0.1, 4
 # Keeps the correlations invertible when columns repeat each other.
 RIDGE = 0.01
+
+
+def constraint_warnings(encoder: Encoder, training: Training, decision: Decision) -> Iterator[str]:
+    if names := contradicted(encoder, training):
+        yield (
+            f"The rows go against the constraints on {listing(names)}, so the model can make "
+            "little use of them. Check the signs in `monotone`: 1 is toward the last class."
+        )
+    if training.monotone and not follows_order(decision, training.n_classes):
+        yield (
+            "The `monotone` constraints hold for the cumulative probabilities, but this decision "
+            'may still move a label the other way. "decision": "median" never does.'
+        )
 
 
 def contradicted(encoder: Encoder, training: Training) -> list[str]:

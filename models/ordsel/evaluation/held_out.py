@@ -9,13 +9,7 @@ import numpy as np
 from ordsel.core.arrays import Indices, Matrix, Vector, arrays_at
 from ordsel.core.decision import Costs, Decision, decide
 from ordsel.core.errors import Refusal
-from ordsel.core.metrics import (
-    HIGHER_IS_BETTER,
-    Metric,
-    Scorer,
-    metrics_for,
-    scorer,
-)
+from ordsel.core.metrics import HIGHER_IS_BETTER, Metric, Scorer, metrics_for, scorer
 from ordsel.core.parallel import spread, stage
 from ordsel.core.splits import FOLDS, HELD_OUT_ROWS, Split, Splitter, tested
 from ordsel.core.training import Training
@@ -76,10 +70,7 @@ class HeldOut:
 def cross_validate(
     method: Method, training: Training, decision: Decision = "mode", ordered: bool = False
 ) -> HeldOut:
-    """A resolved method's answers on five stratified folds.
-
-    A class's only row is never held out, so that every fold learns the same classes.
-    """
+    """A resolved method's answers on five stratified folds."""
     new, known = training.splitter, training.splitter.for_known_subjects
     if known is None:
         return _cross_validate(method, training, new, decision, ordered)
@@ -92,12 +83,16 @@ def cross_validate(
 def _cross_validate(
     method: Method, training: Training, splitter: Splitter, decision: Decision, ordered: bool
 ) -> HeldOut:
+    folds = validation_folds(splitter)
+    answers = spread([partial(answer_fold, method, training, *fold) for fold in folds])
+    return HeldOut.of(training.splitter, tested(folds), np.concatenate(answers), decision, ordered)
+
+
+def validation_folds(splitter: Splitter) -> list[Split]:
+    """A class's only row is never held out, so that every fold learns the same classes."""
     if not (folds := splitter.folds(FOLDS, HELD_OUT_ROWS, test_lone=False)):
         raise Refusal("Cross-validation needs a class with two or more rows. Add rows.")
-    probabilities = np.concatenate(
-        spread([partial(answer_fold, method, training, *f) for f in folds])
-    )
-    return HeldOut.of(training.splitter, tested(folds), probabilities, decision, ordered)
+    return folds
 
 
 def answer_fold(method: Method, training: Training, train: Indices, test: Indices) -> Matrix:

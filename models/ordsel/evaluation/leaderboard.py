@@ -137,18 +137,14 @@ class Leaderboard:
     def _units(self) -> Indices:
         """For each row, what it is drawn with: its group, or itself."""
         first = self.entries[0]
-        return np.unique(first.rows if first.groups is None else first.groups, return_inverse=True)[
-            1
-        ]
+        units = first.rows if first.groups is None else first.groups
+        return np.unique(units, return_inverse=True)[1]
 
     @cached_property
     def _samples(self) -> list[Vector]:
         """The rows' weights in each bootstrap sample."""
-        random, units, weight = (
-            np.random.default_rng(self.seed),
-            self._units,
-            self.entries[0].weight,
-        )
+        random = np.random.default_rng(self.seed)
+        units, weight = self._units, self.entries[0].weight
         count = units.max() + 1
         samples = np.clip(RESAMPLED_ROWS // len(units), FEWEST_RESAMPLES, self.most_resamples)
         draws = (

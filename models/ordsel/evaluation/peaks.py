@@ -29,6 +29,14 @@ def cause_of_peaks(predictor: Predictor) -> str | None:
     return None
 
 
+def peak_warning(cause: str) -> str:
+    return (
+        f"The probabilities peak at training rows and so give them away, because {cause}. "
+        "A `predict` key gets labels from this model, but no probabilities, competences or "
+        "sets. Change that setting, or give trusted callers the `inspect` scope."
+    )
+
+
 def _is_narrow(svm: Expansion) -> bool:
     """Whether the kernel is small beside the table, and beside the gaps between support vectors."""
     vectors = svm.vectors.T

@@ -5,12 +5,12 @@ from importlib.metadata import version
 from typing import Any
 
 from pydantic import BaseModel, Field
-from sklearn.pipeline import Pipeline
 
 from ordsel.auto.search import AutoSpec
 from ordsel.auto_estimator import Auto
 from ordsel.core.schemas import Label
 from ordsel.evaluation.leaderboard import Estimate
+from ordsel.learners.fitting import last_step
 from ordsel.model import FittedModel
 
 
@@ -83,5 +83,4 @@ def _learners(estimator: Any) -> list[str]:
 
 
 def _name(learner: Any) -> str:
-    """A pipeline goes by its last step."""
-    return _name(learner[-1]) if isinstance(learner, Pipeline) else type(learner).__name__
+    return type(last_step(learner)).__name__

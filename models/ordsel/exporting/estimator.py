@@ -4,15 +4,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
-
 from ordsel.auto_estimator import as_value_errors
 from ordsel.core.files import replacing
-from ordsel.core.validation import check_fitted
 from ordsel.exporting import archive
 from ordsel.exporting.description import describe
-from ordsel.exporting.models import Parts, assessed, model_of, with_quantifier
+from ordsel.exporting.models import assessed, model_of, with_quantifier
+from ordsel.exporting.parts import parts_of
 from ordsel.frozen.inputs import Unfrozen
 from ordsel.model import MODEL_FORMAT
 from ordsel.prevalence_estimator import PrevalenceEstimator
@@ -36,7 +33,7 @@ def export(
 
     Raises `ValueError`, and writes nothing, if some part of the estimator has no frozen form.
     """
-    path, parts = Path(path), _parts_of(estimator)
+    path, parts = Path(path), parts_of(estimator)
     if not path.resolve().parent.is_dir() or (path.exists() and not path.is_file()):
         raise ValueError(f"{path} is not a file in a folder that exists.")
     if y is not None and X is None:
@@ -55,24 +52,3 @@ def export(
     # For its owner alone, since it may hold training rows.
     with replacing(path, 0o600) as file:
         file.writelines(archive.write(dict(export))[1])
-
-
-def _parts_of(estimator: Any) -> Parts:
-    if isinstance(estimator, PrevalenceEstimator):
-        check_fitted(estimator)
-        return _parts_of(estimator.estimator_)
-    if isinstance(estimator, FrozenEstimator):
-        return _parts_of(estimator.estimator)
-    if hasattr(estimator, "best_estimator_"):
-        return _parts_of(estimator.best_estimator_)
-    if isinstance(estimator, Pipeline):
-        inner = _parts_of(estimator[-1])
-        steps = [one for one in estimator.steps[:-1] if one[1] not in (None, "passthrough")]
-        return Parts(estimator, [*steps, *inner.steps], inner.last)
-    if not hasattr(type(estimator), "predictor_for"):
-        raise TypeError(
-            f"{type(estimator).__name__} is not an Ordsel estimator. To serve one fitted "
-            "classifier, export SingleBest([classifier]).fit(X, y)."
-        )
-    check_fitted(estimator)
-    return Parts(estimator, [], estimator)

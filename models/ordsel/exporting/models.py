@@ -1,7 +1,7 @@
 """The model that the service is to make of an estimator that was fitted in Python."""
 
 import warnings
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.utils import _safe_indexing, column_or_1d
@@ -12,7 +12,7 @@ from ordsel.core.arrays import Array, Matrix, sample_of, slices
 from ordsel.core.cells import columns_of
 from ordsel.core.metrics import default_metric
 from ordsel.core.splits import Splitter
-from ordsel.core.validation import any_table, decision_of, feature_names, monotone_of
+from ordsel.core.validation import decision_of, feature_names, monotone_of
 from ordsel.evaluation.conformal import Conformal
 from ordsel.evaluation.held_out import HeldOut
 from ordsel.evaluation.leaderboard import Estimate
@@ -20,6 +20,7 @@ from ordsel.evaluation.peaks import cause_of_peaks
 from ordsel.evaluation.prevalence.quantifier import Quantifier
 from ordsel.evaluation.quality import Sets
 from ordsel.exporting.columns import dense_table, encoded, with_encoder
+from ordsel.exporting.parts import Parts
 from ordsel.features import Encoder, Target
 from ordsel.frozen.freeze import TOLERANCE
 from ordsel.frozen.inputs import Inputs, Source, Unfrozen
@@ -38,32 +39,6 @@ CHECKED_ROWS = 1000
 CHUNK_VALUES = 1 << 22
 # Ties between neighbours may fall either way. More rows than this share differ for another cause.
 TIED_SHARE = 0.05
-
-
-class Parts(NamedTuple):
-    """The `whole` is the Ordsel estimator that comes `last`, after any named `steps`."""
-
-    whole: Any
-    steps: list[tuple[str, Any]]
-    last: Any
-
-    @property
-    def first(self) -> Any:
-        return self.steps[0][1] if self.steps else self.last
-
-    @property
-    def has_model(self) -> bool:
-        """`Auto` makes the very model that the service would."""
-        return isinstance(self.first, Auto)
-
-    @property
-    def order(self) -> Array:
-        return np.asarray(getattr(self.last, "class_order_", self.last.classes_))
-
-    def table(self, X: Any) -> Any:
-        if self.has_model and hasattr(X, "columns"):  # it finds its columns by name
-            return X
-        return any_table(self.first, X, reset=False, accept_sparse="csr")
 
 
 def model_of(parts: Parts, X: Any, target: str) -> FittedModel:
@@ -138,21 +113,17 @@ def _predictor(parts: Parts, sources: list[Source], table: Any) -> Predictor:
     before = steps_of(parts.steps, inputs if table is None else inputs.seen_in(table))
     predictor = parts.last.predictor_for(before.outputs)
     splits = any(isinstance(part, Trees) for part in predictor.parts())
-    if (
-        table is None
-        and splits
-        and not single
-        and any(map(_was_float32, columns_of(dense_table(last))))
-    ):
+    unsure = table is None and splits and not single
+    if unsure and any(map(_was_float32, columns_of(dense_table(last)))):
         raise Unfrozen("its trees split on float32, and it does not say in which columns. Give X")
     return Prepared.of(before.block, predictor)
 
 
 def _was_float32(cells: Array) -> bool:
     """Whether they all fit one, and not just for being round numbers."""
-    values = (
-        cells[np.abs(cells) < 1e30].astype(np.float64) if cells.dtype.kind == "f" else np.zeros(1)
-    )
+    if cells.dtype.kind != "f":
+        return False
+    values = cells[np.abs(cells) < 1e30].astype(np.float64)
     return bool((values == values.astype(np.float32)).all() and (values * 4096 % 1).any())
 
 

@@ -110,9 +110,8 @@ class Assembly:
         sentinels = dict(self.sentinels)
         for j, column in self.limited:
             for i in np.flatnonzero(np.abs(values[:, j]) > column.bare_limit).tolist():
-                if not split_unit(str(cell(i, j))).unit and values[i, j] not in sentinels.get(
-                    j, ()
-                ):
+                bare = not split_unit(str(cell(i, j))).unit
+                if bare and values[i, j] not in sentinels.get(j, ()):
                     raise report.lacks_unit(i, column, float(values[i, j]))
 
     def code(self, column: Category, report: Report, cell: object) -> int | None:

@@ -135,9 +135,8 @@ def describe(column: Feature) -> dict[str, Any]:
         days = np.clip(usual.range, -1e9, 1e9).astype("datetime64[D]")
         return facts | {"range": [*map(str, days)]}
     low, high = usual.range
-    return (
-        facts | {"range": [low, high]} | ({"zero": True} if usual.zero and low * high > 0 else {})
-    )
+    zero = {"zero": True} if usual.zero and low * high > 0 else {}
+    return facts | {"range": [low, high]} | zero
 
 
 def _too_many_rare(count: int, rows: int, before: int, rows_before: int) -> bool:

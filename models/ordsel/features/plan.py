@@ -1,7 +1,7 @@
 """What a fit will learn from, settled before it is queued."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Literal
 
 import polars as pl
@@ -81,22 +81,8 @@ def plan_fit(
     ordered = ordered or {}
     orders = dict(zip(find_columns(ordered, columns, "ordered"), ordered.values(), strict=True))
     as_text = set(find_columns(text or (), columns, "text")) - as_category
-    for field, named in ("text", as_text), ("ordered", orders):
-        if target in named:
-            remedy = "The order of the classes is `class_order`." * (field == "ordered")
-            message = f"`{field}` is for features, and {show(target)} is the target."
-            raise Invalid.at(message, remedy, field=field, column=target)
-    if both := sorted(as_text & orders.keys()):
-        raise Invalid.at(f"{listing(both)} cannot be both `text` and `ordered`.", field="text")
-    unwanted = {target, weight, *find_columns(ignore or (), columns, "ignore")}
-    asked = find_columns(features or (), columns, "features")
-    if features is None:
-        unwanted.add(group)
-    if target in asked or target == weight:
-        message = f"The target {show(target)} cannot also be a feature or the weight."
-        raise Invalid.at(message, field="target")
-    names = dict.fromkeys(columns if features is None else asked)
-    candidates = [name for name in names if name not in unwanted]
+    _check_types(target, as_text, orders.keys())
+    candidates = _candidates(columns, features, ignore, target, weight, group)
     directions = find_directions(monotone or {}, columns, candidates)
     needs_order = needs_order or bool(directions)
 
@@ -173,6 +159,36 @@ def plan_fit(
         width=width,
         warnings=warnings,
     )
+
+
+def _candidates(
+    columns: Collection[str],
+    features: Sequence[str] | None,
+    ignore: Sequence[str] | None,
+    target: str,
+    weight: str | None,
+    group: str | None,
+) -> list[str]:
+    """The columns that the request leaves to learn from."""
+    unwanted = {target, weight, *find_columns(ignore or (), columns, "ignore")}
+    asked = find_columns(features or (), columns, "features")
+    if features is None:
+        unwanted.add(group)
+    if target in asked or target == weight:
+        message = f"The target {show(target)} cannot also be a feature or the weight."
+        raise Invalid.at(message, field="target")
+    names = dict.fromkeys(columns if features is None else asked)
+    return [name for name in names if name not in unwanted]
+
+
+def _check_types(target: str, as_text: set[str], ordered: Collection[str]) -> None:
+    for field, named in ("text", as_text), ("ordered", ordered):
+        if target in named:
+            remedy = "The order of the classes is `class_order`." * (field == "ordered")
+            message = f"`{field}` is for features, and {show(target)} is the target."
+            raise Invalid.at(message, remedy, field=field, column=target)
+    if both := sorted(as_text.intersection(ordered)):
+        raise Invalid.at(f"{listing(both)} cannot be both `text` and `ordered`.", field="text")
 
 
 def _ordered(column: Column, cells: pl.Series, order: Sequence[Label]) -> Column:

@@ -102,9 +102,8 @@ class Blending(Method):
     def resolve(self, outline: Outline) -> Self:
         parts = self.of or [self.part(member=learner) for learner in default_pool(outline)]
         quick = [part.quick for part in parts]
-        if (quick[0], quick[-1]) != (self.margin is not None, False) or quick != sorted(quick)[
-            ::-1
-        ]:
+        quick_first = quick == sorted(quick, reverse=True)
+        if not quick_first or all(quick) or any(quick) != (self.margin is not None):
             raise Refusal(
                 "A blend that has a `margin` lists its `quick` members and then at least one "
                 "other. A blend without one has no `quick` members."
