@@ -3,12 +3,11 @@
 import asyncio
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Literal
 
 import numpy as np
 import sqlalchemy as sa
 
-from ordsel.core.errors import Invalid, Problem
+from ordsel.core.errors import Invalid
 from ordsel.evaluation.conformal import Conformal
 from ordsel.evaluation.prevalence.quantifier import Quantifier
 from ordsel_server.datasets import store as datasets
@@ -92,16 +91,21 @@ class Assessments:
                 thresholds=np.array(found.thresholds),
                 coverages=np.arange(1, steps + 1) / steps,
             )
-        remedy = 'A fit with "coverage": 0.9 in its request always has them.'
-        raise _refusal("sets", version, state, remedy, field="coverage")
+        _check_ended(state, version, "sets", code="sets_pending")
+        message, cause = _why_none(state, version, "sets")
+        remedy = f'{cause} A fit with "coverage": 0.9 in its request always has them.'
+        raise Invalid.at(message, remedy, field="coverage", code="sets_unavailable")
 
     async def quantifier(self, version: Version, admin: bool, wait: float) -> Quantifier:
         """For a version whose fit held no rows out."""
         state = await self._for_caller(version, admin, wait, "quantifier")
         if state.assessment and (fields := state.assessment.quantifier):
             return await asyncio.to_thread(Quantifier.from_json, fields)
-        remedy = "Or name a dataset of labelled rows that it has not learnt from, as `labelled`."
-        raise _refusal("prevalence", version, state, remedy if admin else "", field="labelled")
+        _check_ended(state, version, "prevalence", code="prevalence_pending")
+        message, remedy = _why_none(state, version, "prevalence")
+        if admin:
+            remedy += " Or name as `labelled` a dataset of labelled rows that are new to it."
+        raise Invalid.at(message, remedy, field="labelled", code="prevalence_unavailable")
 
     async def _for_caller(
         self, version: Version, admin: bool, wait: float, needed: str
@@ -182,26 +186,18 @@ class Assessments:
         )
 
 
-def _refusal(
-    wanted: Literal["sets", "prevalence"],
-    version: Version,
-    state: AssessmentState,
-    remedy: str,
-    field: str,
-) -> Problem:
-    """For a version whose assessment is still running, or is not to be had."""
-    need = f"Held-out probabilities are needed for {wanted}"
+def _check_ended(state: AssessmentState, version: Version, wanted: str, code: str) -> None:
     if state.job and state.running:
-        return Unavailable(
-            f"{need}, and the job {state.job.id} is still cross-validating {version} for them. "
-            "Try again when it has ended.",
-            code=f"{wanted}_pending",
+        raise Unavailable(
+            f"The job {state.job.id} is still cross-validating {version}, for the held-out "
+            f"probabilities that its {wanted} will come from. Try again when it has ended.",
+            code=code,
         )
-    cause = state.obstacle or f"They are made when an admin key first asks for its {wanted}."
-    message = f"{need}, and {version} has none"
-    return Invalid.at(
-        message, f"{cause} {remedy}".strip(), field=field, code=f"{wanted}_unavailable"
-    )
+
+
+def _why_none(state: AssessmentState, version: Version, wanted: str) -> tuple[str, str]:
+    message = f"Held-out probabilities are needed for {wanted}, and {version} has none"
+    return message, state.obstacle or f"They are made when an admin key first asks for {wanted}."
 
 
 def _request_of(about: Description) -> EvaluationRequest:
