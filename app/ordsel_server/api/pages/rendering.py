@@ -3,15 +3,20 @@
 import base64
 import hashlib
 import json
+import re
 from functools import cache
 from typing import Any
 
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.runtime import Macro
 from markupsafe import Markup
 from starlette.types import Scope
 
 from ordsel_server.api.pages import charts, specs, wording
+
+# Without it, a name that is written from right to left would reorder its neighbours.
+_BDI = Markup("<bdi>%s</bdi>")
 
 
 def page(template: str, scope: Scope, refresh: str | None = None, **values: Any) -> HTMLResponse:
@@ -44,12 +49,20 @@ def _templates() -> Environment:
         "number": wording.number,
         "count": wording.count,
         "percent": "{:.1%}".format,
-        # Isolated, or a name that is written from right to left would reorder its neighbours.
-        "label": lambda value: Markup("<bdi>%s</bdi>") % wording.label(value),
+        "label": lambda value: _BDI % wording.label(value),
+        "isolated": _isolated,
         "moment": wording.moment,
         "json": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
     }
+    macros = vars(templates.get_template("macros.html").module)
+    templates.globals |= {name: one for name, one in macros.items() if isinstance(one, Macro)}
     return templates
+
+
+def _isolated(text: str) -> Markup:
+    """JSON, in which no string can reorder the others."""
+    pieces = re.split(r'("(?:[^"\\]|\\.)*")', text)
+    return Markup().join(piece if piece.isascii() else _BDI % piece for piece in pieces)
 
 
 @cache

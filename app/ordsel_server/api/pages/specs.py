@@ -18,11 +18,13 @@ class Member(NamedTuple):
 def members(method: Spec) -> list[Member]:
     """Those of a method's pool or blend, in index order."""
     if parts := method.get("of"):
-        specs = [one["member"] | {"rows": one["rows"], "quick": one.get("quick")} for one in parts]
+        specs = [one["member"] | {"rows": one["rows"]} for one in parts]
         total, fixed = sum(part["weight"] for part in parts), method.get("margin") is None
         return [
             Member(
-                spec["kind"], differences(spec, specs), part["weight"] / total if fixed else None
+                spec["kind"],
+                ", ".join(filter(None, [part.get("quick") and "quick", differences(spec, specs)])),
+                part["weight"] / total if fixed else None,
             )
             for spec, part in zip(specs, parts, strict=True)
         ]
@@ -38,6 +40,13 @@ def runs(members: Sequence[Member]) -> Iterator[tuple[str, Member]]:
     for member, run in groupby(range(len(members)), members.__getitem__):
         first, *rest = run
         yield f"{first} to {rest[-1]}" if rest else str(first), member
+
+
+def learner(method: object) -> str:
+    """The kind of its learner, if it has one, and those of an average's parts."""
+    own = getattr(method, "learner", None)
+    parts = ", ".join(part.kind for part in getattr(own, "of", ()))
+    return "" if own is None else f"{own.kind} of {parts}" if parts else own.kind
 
 
 def differences(spec: Spec, others: Iterable[Spec]) -> str:

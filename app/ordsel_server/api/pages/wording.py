@@ -3,6 +3,7 @@
 import json
 import math
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from ordsel.auto.choice import MARGIN
 from ordsel.auto.summary import BLEND, Summary
@@ -11,21 +12,28 @@ from ordsel.evaluation.leaderboard import Gap, Placing
 from ordsel_server.evaluation.schemas import Evaluation
 from ordsel_server.registry.schemas import Description
 
-# A metric's name, and what it means.
+
+class Title(NamedTuple):
+    name: str
+    meaning: str
+
+
 METRICS = {
-    "accuracy": ("Accuracy", "share of rows given the true class"),
-    "balanced_accuracy": ("Balanced accuracy", "accuracy, with each class counting equally"),
-    "macro_f1": ("Macro F1", "precision and recall, averaged over classes"),
-    "log_loss": ("Log loss", "surprise at the true class"),
-    "calibration_error": ("Calibration error", "mean gap between confidence and accuracy"),
-    "roc_auc": ("ROC AUC", "how well the probabilities rank the rows"),
-    "cost": ("Cost", "mean cost of an answer, by the given costs"),
-    "mae": ("MAE", "mean number of classes that an answer is off by"),
-    "macro_mae": ("Class-averaged MAE", "MAE, with each class counting equally"),
-    "worst_class_mae": ("Worst-class MAE", "MAE of the hardest class"),
-    "off_by_one_accuracy": ("Off-by-one accuracy", "share of rows at most one class off"),
-    "quadratic_kappa": ("Quadratic kappa", "agreement beyond chance"),
-    "ranked_probability_score": ("Ranked probability score", "error of the whole distribution"),
+    "accuracy": Title("Accuracy", "share of rows given the true class"),
+    "balanced_accuracy": Title("Balanced accuracy", "accuracy, with each class counting equally"),
+    "macro_f1": Title("Macro F1", "precision and recall, averaged over classes"),
+    "log_loss": Title("Log loss", "surprise at the true class"),
+    "calibration_error": Title("Calibration error", "mean gap between confidence and accuracy"),
+    "roc_auc": Title("ROC AUC", "how well the probabilities rank the rows"),
+    "cost": Title("Cost", "mean cost of an answer, by the given costs"),
+    "mae": Title("MAE", "mean number of classes that an answer is off by"),
+    "macro_mae": Title("Class-averaged MAE", "MAE, with each class counting equally"),
+    "worst_class_mae": Title("Worst-class MAE", "MAE of the hardest class"),
+    "off_by_one_accuracy": Title("Off-by-one accuracy", "share of rows at most one class off"),
+    "quadratic_kappa": Title("Quadratic kappa", "agreement beyond chance"),
+    "ranked_probability_score": Title(
+        "Ranked probability score", "error of the whole distribution"
+    ),
 }
 
 
@@ -45,6 +53,10 @@ def label(value: Label) -> str:
 def moment(value: datetime | float) -> str:
     time = value if isinstance(value, datetime) else datetime.fromtimestamp(value, UTC)
     return f"{time:%Y-%m-%d %H:%M} UTC"
+
+
+def decision(rule: object) -> str:
+    return rule if isinstance(rule, str) else "costs"
 
 
 def baseline(entry: Placing) -> str:

@@ -160,6 +160,13 @@ def test_users_text_stays_text(api, name):
     assert not re.search(r"<script|https?:|src=", page.text)
 
 
+def test_names_that_run_from_right_to_left_keep_their_places_in_a_request(api, name):
+    ok(api.upload(name, demo.loans(60).rename({"debt": 'חוב"', "income": "دخل"})), 201)
+    ok(api.fit(name, dataset=name, method="proportional_odds", **ORDER), 201)
+    page = html.unescape(api.get(f"/v1/models/{name}/request").text)
+    assert re.findall("<bdi>(.*?)</bdi>", page) == ['"دخل"', '"חוב\\""']
+
+
 def test_the_overview_links_to_reports_and_the_api(api):
     page = api.get("/")
     assert demo.DATASET in parts(page)["datasets"]

@@ -20,3 +20,12 @@ def test_a_difference_is_found_at_any_depth():
         "pool.0.k=9, pool=[knn, svm]",
         "pool=[svm]",
     ]
+
+
+def test_a_blends_quick_members_are_marked_whatever_their_kind():
+    quick = {"member": {"kind": "lda"}, "rows": None, "weight": 1, "quick": True}
+    slow = quick | {"member": {"kind": "svm"}, "quick": False}
+    assert members({"of": [quick, slow], "margin": 0.5}) == [
+        ("lda", "quick", None),
+        ("svm", "", None),
+    ]
