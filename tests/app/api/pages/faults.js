@@ -32,7 +32,8 @@
     holder.width += getComputedStyle(element).whiteSpace === "pre-wrap" ? 6 : 0;
     if (!lines.every((line) => within(line, holder))) note("spills", element);
     if (/…|\.\.\./.test(text)) note("cut short", element);
-    const rows = new Set(lines.map((line) => Math.round(line.top))).size;
+    const breaks = element.matches("pre") ? texts.currentNode.data.split("\n").length - 1 : 0;
+    const rows = new Set(lines.map((line) => Math.round(line.top))).size - breaks;
     if (rows > 1 && (/^[-\d.,%]+$/.test(text) || text.length / rows < 3.5)) note("squeezed", element);
   }
   return faults;
