@@ -108,13 +108,14 @@ def test_a_model_shows_one_figure_for_a_metric(api, name, fields):
     about, page = ok(api.get(f"/v1/models/{name}")), api.get(f"/v1/models/{name}/report").text
     held_out = about["held_out"]
     assert held_out["score"] == held_out["metrics"]["mae"] < held_out["majority_score"]
-    shown = re.findall(r'(?:MAE\s+<b>|class="own">.*?<td class="n">)([\d.]+)', page, re.DOTALL)
+    unfolded = re.sub("(?s)<details>.*?</details>", "", page)
+    shown = re.findall(r'(?:MAE\s+<b>|class="own">.*?<td>)([\d.]+)', unfolded, re.DOTALL)
     assert set(shown) == {f"{held_out['score']:.3f}"}
     assert len(shown) == 2 + ("search" in about)
     if search := about.get("search"):
         chosen = next(entry for entry in search["leaderboard"] if entry["chosen"])
         assert search["score"] == chosen["score"] == held_out["score"]
-        assert f"the model gets {held_out['metrics']['accuracy']:.1%}" in page
+        assert re.search(rf"Accuracy\s+<b>{held_out['metrics']['accuracy']:.3f}", page)
 
 
 def test_the_unit_of_the_weights_changes_nothing(api, name):
@@ -161,5 +162,5 @@ def test_a_report_gives_the_size_of_the_sets_that_the_model_gives(api, name):
     table = borrowers(60, 1, 0).drop("borrower").with_columns(y=pl.col("column_0") > 1.2)
     held_out = described(api, name, table, coverage_by="class")[1]["held_out"]
     page = api.get(f"/v1/models/{name}/report").text
-    size = re.search(r'<th>90%</th>.*?<td class="n">([\d.]+)', page, re.DOTALL)[1]
+    size = re.search(r'<th>90%</th>.*?<td>([\d.]+)', page, re.DOTALL)[1]
     assert float(size) == pytest.approx(held_out["sets"]["size"], abs=0.1)

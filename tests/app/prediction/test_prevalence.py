@@ -162,6 +162,6 @@ def test_a_predict_key_reads_no_dataset_starts_no_job_and_climbs_no_peak(demo_fo
 def test_the_report_compares_it_with_counting(api):
     page = api.get(f"/v1/models/{demo.ORDINAL}/report?wait=300").text
     section = page.partition('id="prevalence"')[2].partition("</section>")[0]
-    counting, estimating = map(float, re.findall(r">([\d.]+)% <", section))
+    counting, estimating = map(float, re.findall(r">([\d.]+)%\s+<", section))
     assert 0 < estimating < counting
     assert f"ordsel prevalence {demo.ORDINAL} FILE" in section

@@ -66,7 +66,7 @@ def test_the_description_and_the_report_say_how_columns_are_read(api, model):
     }
     words = about["encodings"]["review"]["words"]
     assert (words["down"][0], words["up"][0]) == ("awful", "superb")
-    assert "point up:</span> superb" in page
+    assert "point <bdi>up</bdi>: <bdi>superb" in page
     assert 'id="importance"' in page
     for told in str(about).encode(), page.encode(), api.get(f"{model}/export").content:
         assert b"zybalski" not in told.lower()
