@@ -197,7 +197,8 @@ def _check_ended(state: AssessmentState, version: Version, wanted: str, code: st
 
 def _why_none(state: AssessmentState, version: Version, wanted: str) -> tuple[str, str]:
     message = f"Held-out probabilities are needed for {wanted}, and {version} has none"
-    return message, state.obstacle or f"They are made when an admin key first asks for {wanted}."
+    when = f"when an admin key first asks for {wanted}, or opens the report"
+    return message, state.obstacle or f"They are made {when}."
 
 
 def _request_of(about: Description) -> EvaluationRequest:

@@ -107,5 +107,6 @@ def _in_order(labels: list[Label], order: Sequence[Label], name: str) -> list[La
 
 
 def _refusal(message: str, remedy: str, field: str = "target") -> Invalid:
-    code = "invalid_target" if field == "target" else "invalid_class_order"
-    return Invalid.at(message, remedy, field=field, code=code)
+    if field == "target":
+        return Invalid.at(message, remedy, field=field, code="invalid_target")
+    return Invalid.at(message, remedy, field=field, code="invalid_class_order")

@@ -162,5 +162,5 @@ def test_a_report_gives_the_size_of_the_sets_that_the_model_gives(api, name):
     table = borrowers(60, 1, 0).drop("borrower").with_columns(y=pl.col("column_0") > 1.2)
     held_out = described(api, name, table, coverage_by="class")[1]["held_out"]
     page = api.get(f"/v1/models/{name}/report").text
-    size = re.search(r'<th>90%</th>.*?<td>([\d.]+)', page, re.DOTALL)[1]
+    size = re.search(r"<th>90%</th>.*?<td>([\d.]+)", page, re.DOTALL)[1]
     assert float(size) == pytest.approx(held_out["sets"]["size"], abs=0.1)
