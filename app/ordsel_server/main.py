@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
 
 from ordsel.core.errors import Problem
 from ordsel_server import __version__
@@ -94,11 +95,23 @@ def create_app(settings: Settings | None = None, forks: ForkServer | None = None
     )
     for router in ROUTERS:
         api.include_router(router)
-    api.add_middleware(middleware.installed)
-    api.add_middleware(shown_as_pages)
-    if chosen.root_path:
-        api.add_middleware(middleware.under_prefix, chosen.root_path)
+    stack = shown_as_pages(middleware.installed(_inner_layers(api)))
+    prefix = chosen.root_path
+    api.middleware_stack = middleware.under_prefix(stack, prefix) if prefix else stack
     return api
+
+
+def _inner_layers(api: FastAPI) -> ASGIApp:
+    """Without FastAPI's outer ones, for errors and limits that our middleware has handled."""
+    found: list[ASGIApp] = []
+
+    def note(app: ASGIApp) -> ASGIApp:
+        found.append(app)
+        return app
+
+    api.add_middleware(note)
+    api.build_middleware_stack()
+    return found[0]
 
 
 async def _get_ready(services: Services) -> None:

@@ -20,9 +20,11 @@ from ordsel_server.errors import ProblemDetails, Unavailable
 from ordsel_server.settings import Settings
 
 MAX_HEAD_BYTES = 1 << 20
+WATCH_SECONDS = 1
 _BORROWED = {"app_state", "cycle", "headers", "loop", "parser", "scope", "transport"}
-_BORROWED |= {"response_complete", "timeout_keep_alive", "on_message_complete"}
-_BORROWED |= {"_should_upgrade", "_unset_keepalive_if_required"}
+_BORROWED |= {"flow", "pipeline", "server_state"}
+_BORROWED |= {"response_complete", "on_message_complete", "on_response_complete"}
+_BORROWED |= {"_should_upgrade"}
 
 
 def _check_uvicorn() -> None:
@@ -47,7 +49,8 @@ class Connection(HttpToolsProtocol):
         super().connection_made(transport)
         settings = part(self.app_state, Settings)
         self._idle_seconds = settings.idle_seconds
-        self.timeout_keep_alive = settings.keep_alive_seconds  # type: ignore[assignment]
+        self._keep_alive_seconds = settings.keep_alive_seconds
+        self._period = min(WATCH_SECONDS, self._idle_seconds / 2, self._keep_alive_seconds / 2)
         self._head_bytes = 0
         self._watch(None, 0)
 
@@ -56,7 +59,6 @@ class Connection(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        self._unset_keepalive_if_required()
         try:
             unread = data
             while unread:
@@ -77,6 +79,13 @@ class Connection(HttpToolsProtocol):
     def on_message_complete(self) -> None:
         self.scope["state"][ARRIVED] = True
         super().on_message_complete()
+
+    def on_response_complete(self) -> None:
+        """As uvicorn's, but the timer for the pause that follows is left to `_watch`."""
+        if self.pipeline:
+            return super().on_response_complete()
+        self.server_state.total_requests += 1
+        return self.flow.resume_reading()
 
     def _should_upgrade(self) -> bool:
         """Keeps uvicorn from starting a request that offers an upgrade. `_parse` repeats it."""
@@ -110,9 +119,9 @@ class Connection(HttpToolsProtocol):
         state, now = None if busy else (self.cycle, unsent, resting), self.loop.time()
         if busy or state != before:
             since = now
-        elif not resting or now - since >= self.timeout_keep_alive:
+        elif now - since >= (self._keep_alive_seconds if resting else self._idle_seconds):
             self.transport.abort()
-        self._timer = self.loop.call_later(self._idle_seconds, self._watch, state, since)
+        self._timer = self.loop.call_later(self._period, self._watch, state, since)
 
     def _refuse(self, details: ProblemDetails) -> None:
         reply = problems.reply(details, Connection="close")

@@ -1,6 +1,6 @@
 """A way round FastAPI's routing and dependencies, for the routes that predict.
 
-One row takes about 175 µs of processor time by a shortcut, and 550 through FastAPI (V2: 290, 490).
+They would about triple the processor time that one row takes.
 A shortcut makes its route's checks, and leaves any request that would fail them to FastAPI.
 """
 

@@ -77,7 +77,11 @@ class Call(ABC):
         """The reply's body, and any binary tensors."""
 
     def respond(self, version: Version, model: FittedModel, decoded: Decoded) -> Reply:
-        answer = _predict(model, decoded)
+        return self.reply(version, model, decoded, _predict(model, decoded))
+
+    def reply(
+        self, version: Version, model: FittedModel, decoded: Decoded, answer: Answer
+    ) -> Reply:
         counts = np.bincount(answer["labels"]).tolist() if "labels" in answer else []
         content = self.render(version, model, decoded, answer)
         return Reply(version, decoded.rows.findings, counts, decoded.warnings, *content)

@@ -1,12 +1,14 @@
 """Answers a request where it costs other requests least."""
 
-from dataclasses import dataclass
+from collections.abc import Awaitable
+from dataclasses import dataclass, field
 from functools import partial
 
 from ordsel.model import FittedModel, Unassessed
 from ordsel_server.evaluation.assessments import Assessments
 from ordsel_server.jobs.executors import THREAD_BYTES, THREAD_SECONDS, Executors
 from ordsel_server.monitoring.metrics import Metrics
+from ordsel_server.prediction.bundles import Bundles
 from ordsel_server.prediction.call import Call, Reply
 from ordsel_server.registry.serving import Serving
 from ordsel_server.registry.versions import Version
@@ -25,9 +27,10 @@ class Predictions:
     executors: Executors
     metrics: Metrics
     assessments: Assessments
+    bundles: Bundles = field(default_factory=Bundles)
 
-    async def answer(self, name: str, number: int | None, call: Call) -> Reply:
-        return await self.serving.use(name, number, partial(self.answer_with, call))
+    def answer(self, name: str, number: int | None, call: Call) -> Awaitable[Reply]:
+        return self.serving.use(name, number, partial(self.answer_with, call))
 
     async def answer_with(self, call: Call, version: Version, model: FittedModel) -> Reply:
         try:
@@ -49,13 +52,14 @@ class Predictions:
         decoded = (
             call.decode(model) if light else await self.executors.in_thread(call.decode, model)
         )
-        rows = len(decoded.rows)
-        seconds = rows * model.cost_of(decoded.outputs)
-        if light and rows <= INLINE_ROWS and seconds <= INLINE_SECONDS:
-            return call.respond(version, model, decoded)
+        rows, cost = len(decoded.rows), model.cost_of(decoded.outputs)
+        most = INLINE_ROWS if INLINE_ROWS * cost <= INLINE_SECONDS else int(INLINE_SECONDS / cost)
+        if light and rows <= most:
+            answer = await self.bundles.predict(model, decoded, most)
+            return call.reply(version, model, decoded, answer)
         # Binary tensors need no GIL, but reasons could keep all the threads for a minute.
         binary = not call.replies_in_text and "reasons" not in decoded.outputs
-        if (rows <= THREAD_ROWS and seconds <= THREAD_SECONDS) or binary:
+        if (rows <= THREAD_ROWS and rows * cost <= THREAD_SECONDS) or binary:
             return await self.executors.in_thread(call.respond, version, model, decoded)
         return await self.serving.in_helper(call.respond, version, decoded)
 

@@ -98,7 +98,7 @@ class Serving:
     ) -> T:
         """Act on exactly one version, whatever is promoted or deleted meanwhile."""
         while True:
-            version = await self.find(name, number)
+            version = self.index.versions.get((name, number)) or await self.find(name, number)
             try:
                 if (model := self.cache.get(version)) is None:
                     loading = asyncio.wrap_future(self.cache.start_loading(version))

@@ -75,6 +75,10 @@ class Encoder(Storable):
     def types(self) -> list[str]:
         return [column.type for column in self.columns]
 
+    @cached_property
+    def all_numbers(self) -> bool:
+        return set(self.types) == {"number"}
+
     @property
     def usual(self) -> dict[str, dict[str, Any]]:
         """Each feature's usual range and shares. Models of format 1 have none."""

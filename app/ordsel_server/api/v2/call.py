@@ -41,7 +41,8 @@ class InferenceCall(Call):
         return self.json_bytes + sum(tensor.binary_size or 0 for tensor in texts)
 
     def is_light(self, model: FittedModel) -> bool:
-        return super().parsed_bytes <= INLINE_BYTES and set(model.encoder.types) == {"number"}
+        size = super().parsed_bytes
+        return size <= INLINE_BYTES and (size == self.json_bytes or model.encoder.all_numbers)
 
     def decode(self, model: FittedModel) -> Decoded:
         request = self._request

@@ -65,7 +65,9 @@ def encode(
         values if kind == "number" else as_meant(values, DTYPES.get(tensor.datatype, values.dtype))
         for values, tensor, kind in zip(columns, tensors, encoder.types, strict=True)
     ]
-    return encoder.from_frame(pl.DataFrame(list(map(_series, features, columns))))
+    if binary:
+        return encoder.from_frame(pl.DataFrame(list(map(_series, features, columns))))
+    return encoder.from_rows([*map(list, zip(*map(_cells, columns), strict=True))])
 
 
 def _share_out(inputs: Sequence[RequestInput], binary: memoryview) -> list[memoryview]:
@@ -98,7 +100,11 @@ def _check_height(rows: int, check: Callable[[int], None]) -> None:
 
 
 def _all_numbers(encoder: Encoder, arrays: Sequence[Array]) -> bool:
-    return set(encoder.types) == {"number"} and all(array.dtype.kind in "iuf" for array in arrays)
+    return encoder.all_numbers and all(array.dtype.kind in "iuf" for array in arrays)
+
+
+def _cells(values: Array) -> list[Any]:
+    return [None if cell != cell else cell for cell in values.tolist()]  # NaN is missing
 
 
 def _series(name: str, values: Array) -> pl.Series:
