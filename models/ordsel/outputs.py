@@ -223,10 +223,8 @@ def _numbered(prefix: str, values: Array) -> Iterator[pl.Series]:
 
 def _marked(mask: Array, choices: pl.Series) -> pl.Series:
     """For each row, the list of the choices that it marks."""
-    rows, positions = mask.nonzero()
-    marks = pl.DataFrame({"row": rows, "choice": choices.gather(positions)}).set_sorted("row")
-    lists = marks.group_by("row", maintain_order=True).all()
-    whole = pl.DataFrame({"row": np.arange(len(mask))}).join(
-        lists, "row", "left", maintain_order="left"
-    )
-    return whole.select(pl.col("choice").fill_null([]).alias(choices.name)).to_series()
+    import pyarrow as pa  # slow to import, and not needed for JSON
+
+    offsets = pl.Series(np.append(0, mask.sum(axis=1).cumsum())).to_arrow()
+    marked = choices.gather(mask.nonzero()[1]).to_arrow()
+    return pl.Series(choices.name, pa.LargeListArray.from_arrays(offsets, marked))

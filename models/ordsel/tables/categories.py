@@ -6,14 +6,13 @@ from itertools import islice
 import polars as pl
 
 from ordsel.tables.spelling import TRUTH, fold, listing, show, tidy
-from ordsel.tables.values import is_marker
+from ordsel.tables.values import FEW_CELLS, is_marker
 
 # With more, a column holds identifiers or prose, and counting them would take unbounded memory.
 MOST_SPELLINGS = 50_000
 # Among identifiers, `aB3` and `Ab3` are not the same.
 FEWEST_IDENTIFIERS = 20
 FEWEST_WORDS = 3  # on average, in free text
-FEW_CELLS = 1_000  # are counted sooner than Polars plans a query
 
 
 class Spellings:

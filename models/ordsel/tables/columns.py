@@ -14,7 +14,7 @@ from ordsel.tables.schemas import Column, ReadOptions
 from ordsel.tables.spelling import LINE, listing, show
 from ordsel.tables.table import Table
 from ordsel.tables.units import ONE_UNIT, Units
-from ordsel.tables.values import Format, is_marker, map_distinct, missing_numbers
+from ordsel.tables.values import Format, is_marker, map_distinct, missing_numbers, trimmed
 
 EXACT = 2**53  # a float holds every whole number up to this
 
@@ -29,7 +29,7 @@ class TextColumn:
     spellings: categories.Spellings = field(default_factory=categories.Spellings)
 
     def take(self, batch: pl.DataFrame) -> pl.Series:
-        cells = stripped(batch[self.name], self.table)
+        cells = trimmed(batch[self.name], self.table.reading.missing)
         self.missing += cells.null_count()
         self.spellings.add(cells)
         return cells
@@ -83,7 +83,7 @@ class ValueColumn:
         cells, lines = batch[self.name], batch[LINE]
         is_text, values = cells.dtype == pl.String, self.format.read_standard(cells)
         if is_text and (values.null_count() > cells.null_count() or self.table.reading.missing):
-            cells = stripped(cells, self.table)
+            cells = trimmed(cells, self.table.reading.missing)
             values = self.format.read_column(cells, self._read)
         if values.null_count() > cells.null_count():
             unread = values.is_null() & cells.is_not_null()
@@ -179,10 +179,12 @@ class UnreadColumn(ValueColumn):
     """Numbers or dates that stay text for a model to read, with the style that the file shows."""
 
     empty: int = 0
+    settled: bool = False  # whether the evidence is complete
 
     def take(self, batch: pl.DataFrame) -> pl.Series:
-        super().take(batch)
-        cells = stripped(batch[self.name], self.table)
+        if not self.settled:
+            super().take(batch)
+        cells = trimmed(batch[self.name], self.table.reading.missing)
         if numbers := missing_numbers(self.table.reading.missing, self.format):
             values = self.format.read_column(cells, self.format.read)
             cells = cells.set(values.is_in(numbers), None)
@@ -197,10 +199,3 @@ class UnreadColumn(ValueColumn):
         column = Column(name=name, type="category", missing=self.empty, format=style)
         column.quoted, column.unit = name in self.table.quoted, self.table.units.get(name, "")
         return column, pl.col(name)
-
-
-def stripped(cells: pl.Series, table: Table) -> pl.Series:
-    """As text without the spaces around it, and null where that is empty or declared missing."""
-    cells = cells.cast(pl.String).str.strip_chars()
-    blank = cells.is_in(["", *table.reading.missing]) if table.reading.missing else cells == ""
-    return cells.set(blank, None) if blank.any() else cells

@@ -7,7 +7,7 @@ shows other formats, it is read again in those. What still does not fit is refus
 from collections import Counter
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,7 +15,7 @@ import polars as pl
 
 from ordsel.core.errors import Invalid, TooLarge
 from ordsel.tables.columns import TextColumn, UnreadColumn, ValueColumn
-from ordsel.tables.evidence import Evidence
+from ordsel.tables.evidence import MOST_KEPT, Evidence
 from ordsel.tables.formats import open_table
 from ordsel.tables.inference import infer
 from ordsel.tables.schemas import ReadOptions, TableInfo, TableLimits
@@ -53,7 +53,7 @@ def read_table(
         for _ in range(MOST_PASSES):
             conversion.run(formats)
             conversion.trust_text()
-            if formats == (formats := conversion.formats()):
+            if conversion.settled or formats == (formats := conversion.formats()):
                 break
     conversion.check()
     return conversion.finish()
@@ -68,7 +68,11 @@ class _Conversion:
         if sample is None:
             raise Invalid("The table has no data rows.")
         categorical = find_columns(options.categorical, table.names, "categorical")
-        self.begun: Iterator[pl.DataFrame] | None = chain([sample], batches)
+        # Text that stays text needs only its formats. If the sample shows all, those are known.
+        few = not options.infer_types and sample.height <= MOST_KEPT["fitting"]
+        second = list(islice(batches, int(few)))
+        self.settled = few and not second
+        self.begun: Iterator[pl.DataFrame] | None = chain([sample], second, batches)
         self.table, self.scratch, self.max_rows = table, scratch, max_rows
         self.options = options.model_copy(update={"categorical": categorical})
         self.evidence: dict[str, Evidence] = {}
@@ -100,7 +104,8 @@ class _Conversion:
         batches, self.begun = self.begun, None
         if batches is None:
             self.table.left_out.clear()
-        for batch in _ahead(batches or self.table.batches()):
+        batches = batches or self.table.batches()
+        for batch in batches if self.settled else _ahead(batches):
             self.rows += batch.height
             if self.max_rows and self.rows > self.max_rows:
                 raise TooLarge(
@@ -111,7 +116,7 @@ class _Conversion:
                 self.last.write_ipc(self.parts[-1])
             self.last = pl.DataFrame([*(c.take(batch) for c in self.columns), batch[LINE]])
         for column in self.columns:
-            if isinstance(column, TextColumn) and column.name in self.evidence:
+            if isinstance(column, TextColumn) and column.name in self.evidence and not self.settled:
                 column.evidence.add_counts(column.spellings.counts)
 
     def _column(self, name: str, format: Format | None) -> TextColumn | ValueColumn:
@@ -119,8 +124,9 @@ class _Conversion:
         evidence.restart()
         if format is None:
             return TextColumn(name, self.table, self.options, evidence)
-        unread = name in self.texts and not self.options.infer_types
-        return (UnreadColumn if unread else ValueColumn)(name, self.table, format, evidence)
+        if name in self.texts and not self.options.infer_types:
+            return UnreadColumn(name, self.table, format, evidence, settled=self.settled)
+        return ValueColumn(name, self.table, format, evidence)
 
     def trust_text(self) -> None:
         """What a typed format calls text stays text, unless all of it reads as values."""

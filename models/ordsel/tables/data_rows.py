@@ -8,7 +8,7 @@ import polars as pl
 from ordsel.tables.first_rows import is_value
 from ordsel.tables.spelling import LINE, fold
 from ordsel.tables.table import Table
-from ordsel.tables.values import RIVALS, Format
+from ordsel.tables.values import RIVALS, Format, trimmed
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totaal|totale):?")
 
@@ -31,8 +31,10 @@ def data_rows(batches: Iterable[pl.DataFrame], table: Table) -> Iterator[pl.Data
 def _lines_of(batch: pl.DataFrame, row: dict[str, str]) -> pl.Series:
     """Where `batch` has these cells. Its first column mostly shows that it has none."""
     for name, text in row.items():
-        cells = batch[name].str.strip_chars()
-        same = cells == text if text else cells.is_null() | (cells == "")
+        cells = trimmed(batch[name])
+        if not (text or cells.has_nulls()):
+            return batch[LINE].clear()
+        same = cells == text if text else cells.is_null()
         if not same.any():
             return batch[LINE].clear()
         batch = batch.filter(same)

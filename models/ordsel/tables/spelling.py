@@ -15,6 +15,7 @@ LINE, ROW = " line", " row"
 
 TRUTH = {"false": False, "no": False, "true": True, "yes": True}
 NUMERAL = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
+_FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 
 # Of the columns that are missing, so many are named in words. `errors` has the rest too.
 MOST_ABSENT = 200
@@ -28,7 +29,7 @@ def tidy(text: str) -> str:
 def fold(text: str) -> str:
     """The same for `Very Low`, `very_low` and `VERY LOW.`"""
     words = unicodedata.normalize("NFKC", tidy(text)).casefold().replace("_", " ").split()
-    return re.sub(r"(?<=[^\W\d])\.$", "", " ".join(words)) or text
+    return _FULL_STOP.sub("", " ".join(words)) or text
 
 
 def identity(value: object) -> object:
@@ -42,7 +43,10 @@ def identity(value: object) -> object:
 def find_columns(wanted: Iterable[str], names: Collection[str], field: str) -> list[str]:
     """Each of `wanted` as `names` spells it."""
     names = [name for name in names if name not in (LINE, ROW)]
-    exact, folded = set(names), {fold(name): name for name in names}
+    exact, wanted = set(names), list(wanted)
+    if exact.issuperset(wanted):
+        return wanted
+    folded = {fold(name): name for name in names}
     found = [
         (name, name if name in exact else folded.get(fold(name), folded.get(f"column {name}")))
         for name in wanted

@@ -1,7 +1,8 @@
 """The format of a number or date column, applied to one cell or to a whole column."""
 
 import math
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
@@ -16,7 +17,11 @@ MARKERS = frozenset({"", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat",
 # A sheet's error cells are missing, so they are in its CSV export too.
 MARKERS |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 
+FEW_CELLS = 1_000  # are gone through sooner than Polars plans a query
+
+_DIGIT = re.compile(r"\d")
 _ONES = str.maketrans("23456789", "11111111")
+_CELL = pl.first()
 RIVALS = {"number": (".", ","), "date": ("dmy", "mdy")}
 
 
@@ -63,7 +68,7 @@ class Format(NamedTuple):
         """Those that can read `text`, of the rival styles and this one."""
         if self.type == "number" and len(text) < 99 and not text.strip("-.,0123456789"):
             return _styles_of_shape(self, text.translate(_ONES))
-        return _styles(self, text)
+        return _styles(self, text) if _DIGIT.search(text) else ()
 
     def is_ambiguous(self, text: str) -> bool:
         return len(set(self.readings(text)) - {None}) > 1
@@ -90,12 +95,11 @@ class Format(NamedTuple):
             return cells.dt.epoch("us").cast(pl.Float64)
         if self.type == "number" and cells.dtype.is_numeric():
             values = cells.cast(pl.Float64)
-            finite = (values > -math.inf) & (values < math.inf)  # Polars puts NaN above infinity
-            return values if finite.all() else values.set(~finite, None)
+            return values if math.isfinite(values.sum()) else values.set(~values.is_finite(), None)
         return pl.repeat(None, len(cells), dtype=pl.Float64, eager=True)
 
     def _standard(self, cells: pl.Series) -> pl.Series:
-        cell = pl.first()
+        cell = _CELL
         if self.type == "date":
             # Polars would take the 01 of 01-02-03 for a year, and a pattern may swap the rest.
             iso = cell.str.contains(r"^\d{4}-") & pl.lit("%" not in (self.style or ""))
@@ -120,11 +124,27 @@ _styles_of_shape = lru_cache(2**12)(_styles)
 
 def map_distinct(cells: pl.Series, function: Callable[[Any], Any], dtype: pl.DataType) -> pl.Series:
     """`function` of each cell, called once per distinct value, in order of first appearance."""
+    if len(cells) < FEW_CELLS:
+        few = cells.to_list()
+        found = {value: function(value) for value in dict.fromkeys(few)}
+        return pl.Series(cells.name, [found[value] for value in few], dtype)
     distinct = cells.unique(maintain_order=True)
     results = pl.Series([function(value) for value in distinct.to_list()], dtype=dtype)
     if distinct.null_count() == len(distinct):
-        return results.new_from_index(0, len(cells)) if len(cells) else results
+        return results.new_from_index(0, len(cells))
     return cells.replace_strict(distinct, results, return_dtype=dtype)
+
+
+def trimmed(cells: pl.Series, blanks: Collection[str] = ()) -> pl.Series:
+    """As text without the spaces around it, and null where that is empty or one of `blanks`."""
+    cells = cells if cells.dtype == pl.String else cells.cast(pl.String)
+    if len(cells) < FEW_CELLS:
+        texts = set(cells.to_list()) - {None}
+        if all(text and text == text.strip() for text in texts) and texts.isdisjoint(blanks):
+            return cells
+    cells = cells.str.strip_chars()
+    blank = cells.is_in(["", *blanks]) if blanks else cells == ""
+    return cells.set(blank, None) if blank.any() else cells
 
 
 def missing_numbers(markers: Iterable[str], format: Format) -> list[float]:
