@@ -50,6 +50,14 @@ def within(indices: Array, stop: int, start: int = 0) -> bool:
     return indices.size == 0 or bool(start <= indices.min() and indices.max() < stop)
 
 
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Full of NaN, and starting on a cache line, so that no vector load spans two."""
+    size = int(np.prod(shape))
+    buffer = np.full(size + 64, np.nan, dtype)
+    skip = -buffer.ctypes.data % 64 // buffer.itemsize
+    return buffer[skip : skip + size].reshape(shape)
+
+
 def slices(rows: int, size: int) -> Iterator[slice]:
     """Consecutive runs of `size` rows, or of one if `size` is 0."""
     size = max(size, 1)

@@ -17,22 +17,8 @@ from ordsel.core.splits import Splitter
 
 
 def check_fitted(estimator: Any) -> None:
-    if "model_" not in vars(estimator):
+    if "model_" not in estimator.__dict__:
         raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet. Call fit first.")
-
-
-def is_ready(estimator: Any, X: Any) -> bool:
-    """Whether X needs no conversion. scikit-learn's own check takes longer than a prediction."""
-    check_fitted(estimator)
-    return (
-        type(X) is np.ndarray
-        and X.dtype == np.float64
-        and X.shape[1:] == (estimator.n_features_in_,)
-        and X.size > 0
-        and X.flags.carray
-        and "feature_names_in_" not in vars(estimator)
-        and bool(np.isfinite(X).all())
-    )
 
 
 def as_matrix(X: Any) -> Matrix:

@@ -17,7 +17,7 @@ from pydantic import Field
 from ordsel.core.arrays import Array
 from ordsel.core.errors import Invalid, TooLarge
 from ordsel.core.schemas import Schema
-from ordsel.kernels.trees import SPLIT
+from ordsel.kernels.tree_layouts import SPLIT
 from ordsel.tables import TableLimits, parse_json
 
 FORMAT = 1

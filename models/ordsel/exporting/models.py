@@ -28,7 +28,7 @@ from ordsel.frozen.predictor import Predictor
 from ordsel.frozen.prepared import Prepared
 from ordsel.frozen.transformers import steps_of
 from ordsel.frozen.trees import Trees
-from ordsel.kernels.cuts import rescaled
+from ordsel.kernels.cuts import rescale
 from ordsel.model import FittedModel
 from ordsel.ordinal.classes import positions_in
 from ordsel.prevalence_estimator import PrevalenceEstimator
@@ -95,11 +95,12 @@ def with_quantifier(model: FittedModel, parts: Parts, source: PrevalenceEstimato
     if (own := source.model_) is None or len(source.classes_) != len(parts.order):
         raise Unfrozen("its classes are not those of its estimator")
     columns = positions_in(source.classes_, parts.order)
+    rescale(probabilities := own.probabilities.take(columns, axis=1))
     quantifier = own.but(
         ordered=own.ordered and bool((np.diff(columns) == 1).all()),
         usual=own.usual[columns],
         y=columns.argsort()[own.y],
-        probabilities=rescaled(own.probabilities.take(columns, axis=1)),
+        probabilities=probabilities,
     )
     return model.but(quantifier=quantifier)
 

@@ -2,7 +2,7 @@
 
 from ordsel.frozen.block import Average, Block, Chain, pool_of
 from ordsel.frozen.freeze import freeze
-from ordsel.frozen.layers import Layer
+from ordsel.frozen.networks import Layer
 from ordsel.frozen.opaque import Opaque
 
 __all__ = ["Average", "Block", "Chain", "Layer", "Opaque", "freeze", "pool_of"]

@@ -10,7 +10,8 @@ import numpy as np
 
 from ordsel.core.arrays import Cube, Indices, Matrix, Vector, within
 from ordsel.core.storable import Storable
-from ordsel.kernels.dense import mix, softmax
+from ordsel.kernels.dense import mix
+from ordsel.kernels.networks import softmax
 
 Link = Literal["identity", "softmax"]
 

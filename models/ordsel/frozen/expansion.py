@@ -8,8 +8,9 @@ import numpy as np
 from ordsel.core.arrays import Cube, Indices, Matrix, Vector, slices
 from ordsel.core.validation import dense
 from ordsel.frozen.block import Block, Shape
-from ordsel.kernels.affine import affine
+from ordsel.frozen.networks import Layer
 from ordsel.kernels.dense import duel_scores, squared_distances
+from ordsel.kernels.networks import exponentiate
 
 # Similarities held at a time, so that they stay in the cache however many rows come.
 TILE = 1 << 15
@@ -46,7 +47,7 @@ class Expansion(Block):
 
     @cached_property
     def cost(self) -> float:
-        return float(self.vectors.size * 2e-10 + self.duals.size * 1e-9 + len(self.duals) * 5e-9)
+        return float(self.vectors.size * 2e-10 + self.duals.size * 1e-9 + len(self.duals) * 2e-9)
 
     def __call__(self, X: Matrix) -> Cube:
         out = np.empty((len(X), 1, self.shape.width))
@@ -55,12 +56,17 @@ class Expansion(Block):
             out[rows, 0] = scores[:, : self.shape.width]
         return out
 
+    @cached_property
+    def _products(self) -> Layer:
+        return Layer.product(self.vectors)
+
     def _similarity(self, X: Matrix) -> Matrix:
         if self.kernel == "rbf":
             distances = squared_distances(X, self.vectors)
             distances *= -self.gamma
-            return np.exp(distances, out=distances)
-        products = affine(X, self.vectors, np.zeros(len(self.duals)))
+            exponentiate(distances.ravel())
+            return distances
+        products = self._products(X)[:, 0]
         if self.kernel == "linear":
             return products
         products = self.gamma * products + self.coef0

@@ -24,8 +24,9 @@ from ordsel.frozen.block import Average, Block, Chain
 from ordsel.frozen.expansion import from_svm
 from ordsel.frozen.inputs import Inputs, Unfrozen, chained, inside
 from ordsel.frozen.knn import NeighbourVote, from_knn
-from ordsel.frozen.layers import Label, Layer
+from ordsel.frozen.layers import Label
 from ordsel.frozen.lightgbm import from_lightgbm
+from ordsel.frozen.networks import Layer
 from ordsel.frozen.opaque import Opaque, ask, named
 from ordsel.frozen.predictor import PredictorBlock
 from ordsel.frozen.transformers import NO_FORM, steps_of

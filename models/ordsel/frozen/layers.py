@@ -1,91 +1,17 @@
 """Linear models, multilayer perceptrons, scalers and Gaussian naive Bayes."""
 
-from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any
 
 import numpy as np
 from pydantic import Field
-from scipy.special import expit
 
 from ordsel.core.arrays import Cube, Matrix, Vector
 from ordsel.core.validation import dense
-from ordsel.frozen.block import Block, Chain, Columnwise, Link, Shape, linked
+from ordsel.frozen.block import Block, Chain, Columnwise, Shape, linked
 from ordsel.frozen.inputs import Inputs, Unfrozen
-from ordsel.kernels.affine import affine
+from ordsel.frozen.networks import Layer, Networks
 from ordsel.kernels.dense import gaussian_scores
-
-Activation = Literal["identity", "relu", "tanh", "logistic", "sigmoid_shares"]
-
-
-def _sigmoid_shares(scores: Matrix) -> Matrix:
-    sigmoids = expit(scores) + 1e-300
-    return np.asarray(sigmoids / sigmoids.sum(axis=1, keepdims=True))
-
-
-_ACTIVATIONS: dict[Activation, Callable[[Matrix], Matrix]] = {
-    "identity": lambda scores: scores,
-    "relu": lambda scores: np.maximum(scores, 0, out=scores),
-    "tanh": np.tanh,
-    "logistic": expit,
-    "sigmoid_shares": _sigmoid_shares,
-}
-
-
-class Layer(Block):
-    """link(activation(X @ weights + bias))."""
-
-    form = "layer"
-
-    weights: Matrix
-    bias: Vector
-    activation: Activation = "identity"
-    link: Link = "identity"
-    members: int = 1
-
-    @classmethod
-    def classifier(cls, weights: Matrix, bias: Vector) -> Self:
-        """A softmax layer. A single score is the second of two, the first being 0."""
-        if len(bias) == 1:
-            weights, bias = np.pad(weights, [(0, 0), (1, 0)]), np.pad(bias, (1, 0))
-        return cls(weights=weights, bias=bias, link="softmax")
-
-    @classmethod
-    def constant(cls, values: Vector, n_features: int) -> Self:
-        return cls(weights=np.zeros((n_features, len(values))), bias=values)
-
-    def is_sound(self) -> bool:
-        outputs = len(self.bias)
-        return self.weights.shape[1] == outputs >= self.members > 0 and not outputs % self.members
-
-    @cached_property
-    def shape(self) -> Shape:
-        return Shape(len(self.weights), self.members, len(self.bias) // self.members)
-
-    @cached_property
-    def cost(self) -> float:
-        return float(self.weights.size * 2e-10 + len(self.bias) * 8e-9)
-
-    def __call__(self, X: Matrix) -> Cube:
-        scores = _ACTIVATIONS[self.activation](affine(X, self.weights, self.bias))
-        return linked(scores, self.members, self.link)
-
-    @property
-    def merge_key(self) -> Hashable:
-        if self.activation != "identity":
-            return id(self)
-        return self.shape.features, self.shape.width, self.link
-
-    @classmethod
-    def merge(cls, blocks: Sequence[Self]) -> Block:
-        if blocks[0].activation != "identity":
-            return super().merge(blocks)
-        return cls(
-            weights=np.hstack([block.weights for block in blocks]),
-            bias=np.hstack([block.bias for block in blocks]),
-            link=blocks[0].link,
-            members=sum(block.members for block in blocks),
-        )
 
 
 class Scaler(Columnwise):
@@ -141,9 +67,9 @@ def from_linear_classifier(model: Any) -> Layer:
 
 def from_mlp(model: Any) -> Block:
     *hidden, (weights, bias) = zip(model.coefs_, model.intercepts_, strict=True)
-    steps: list[Block] = [Layer(weights=w, bias=b, activation=model.activation) for w, b in hidden]
+    steps = [Layer(weights=w, bias=b, activation=model.activation) for w, b in hidden]
     last = Layer.classifier if hasattr(model, "classes_") else Layer
-    return Chain(steps=[*steps, last(weights=weights, bias=bias)])
+    return Networks(networks=[[*steps, last(weights=weights, bias=bias)]])
 
 
 def from_scaler(scaler: Any) -> Scaler:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ordsel.core.arrays import IndexMatrix, Indices, Matrix, sample_of
+from ordsel.core.arrays import IndexMatrix, Indices, Matrix, aligned, sample_of
 from ordsel.frozen.block import Costed
 from ordsel.kernels.neighbours import PANEL, pack, search
 
@@ -62,7 +62,7 @@ class Points(Costed):
         # Centring keeps float32 precise under large offsets; scaling keeps it from overflowing.
         centre = np.median(sample_of(points, 256), axis=0)
         scale = 1 / max(float(np.abs(boxes[1] - centre).max()), 1e-30)
-        packed = _aligned((panels, self.n_features + 1, PANEL))
+        packed = aligned((panels, self.n_features + 1, PANEL), np.float32)  # NaN passes no limit
         pack(points, order, centre, scale, self.manhattan, packed)
         return order, packed, starts, boxes, axes, centre, scale, self.manhattan
 
@@ -80,11 +80,3 @@ def _split(points: Matrix, edges: Indices) -> tuple[Indices, Indices]:
             axes[node] = points[inside[:: len(inside) // 64]].var(axis=0).argmax()
         inside[:] = inside[np.argpartition(points[inside, axes[node]], middle - begin)]
     return order, axes
-
-
-def _aligned(shape: tuple[int, int, int]) -> Any:
-    """Panels that start on a cache line. NaN fills the unused places: it passes no limit."""
-    size = int(np.prod(shape))
-    buffer = np.full(size + PANEL, np.nan, np.float32)
-    skip = -buffer.ctypes.data % 64 // 4
-    return buffer[skip : skip + size].reshape(shape)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordsel.core.arrays import Flags, Indices, Matrix, Vector
-from ordsel.kernels.trees import SPLIT, Splits
+from ordsel.kernels.tree_layouts import SPLIT, Splits
 
 Table = tuple[Splits, Indices, Matrix]
 

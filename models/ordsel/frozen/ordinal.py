@@ -8,7 +8,7 @@ import numpy as np
 from ordsel.core.arrays import Indices, Matrix, within
 from ordsel.frozen import Block
 from ordsel.frozen.predictor import Answer, Predictor
-from ordsel.kernels.cuts import rescaled
+from ordsel.kernels.cuts import rescale
 
 
 def cumulative(probabilities: Matrix) -> Matrix:
@@ -43,13 +43,17 @@ class OrdinalPredictor(Predictor):
         return self.complete(self.scores(X), outputs)
 
     def complete(self, scores: Matrix, outputs: Collection[str]) -> Answer:
+        """It takes the `scores` over."""
         if len(self.present) < self.n_classes:
             scores, some = np.zeros((len(scores), self.n_classes)), scores
             scores[:, self.present] = some
-        answer = {"scores": scores, "probabilities": rescaled(scores)}
+        answer = {"scores": scores.copy()} if "scores" in outputs else {}
+        rescale(scores)
+        if "probabilities" in outputs:
+            answer["probabilities"] = scores
         if "cumulative" in outputs:
-            answer["cumulative"] = cumulative(answer["probabilities"])
-        return {name: answer[name] for name in outputs}
+            answer["cumulative"] = cumulative(scores)
+        return answer
 
 
 class Blended(OrdinalPredictor):

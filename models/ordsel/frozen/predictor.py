@@ -5,18 +5,20 @@ from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
+from itertools import chain
 from typing import Any, Self
 
 import joblib
 import numpy as np
 
-from ordsel.core.arrays import Array, Cube, Matrix
+from ordsel.core.arrays import Array, Cube, Matrix, slices
 from ordsel.frozen.block import Block, Costed, Shape
 
 Answer = dict[str, Array]
 
 ROUTES = ("selection", "vote", "neighbours", "quick")
-CHUNK_ROWS = 1024
+# A chunk has at most so many rows, unless those would take less than so many seconds.
+CHUNK_ROWS, CHUNK_SECONDS = 1024, 1e-3
 # Less work than this, in seconds, is done before another thread has woken up.
 WORTH_A_THREAD = 3e-4
 
@@ -54,18 +56,20 @@ class Predictor(Costed):
         if X.shape[1] != self.n_features:
             raise ValueError(f"X has {X.shape[1]} features, but {self.n_features} are expected")
         X = np.ascontiguousarray(X, np.float64)  # kernels read it row after row
-        return in_chunks(lambda chunk: self.answer(chunk, outputs), X, self.cost)
+        return in_chunks(self.answer, X, self.cost, outputs)
 
 
-def in_chunks(answer: Callable[[Matrix], Answer], X: Matrix, cost: float) -> Answer:
+def in_chunks(answer: Callable[..., Answer], X: Matrix, cost: float, *rest: object) -> Answer:
+    """`answer(X, *rest)`. The caller takes the first chunk itself, while the threads wake up."""
     rows = len(X)
     if rows <= 1 or rows * cost < WORTH_A_THREAD:
-        return answer(X)
+        return answer(X, *rest)
     cores, threads = _threads(os.getpid())
-    chunks = min(rows, cores * -(-rows // (cores * CHUNK_ROWS)))
-    size = -(-rows // chunks)
-    parts = (X[start : start + size] for start in range(0, rows, size))
-    return joined(threads.map(answer, parts), rows)
+    most = max(CHUNK_ROWS, int(CHUNK_SECONDS / cost))
+    chunks = min(rows, cores * -(-rows // (cores * most)))
+    first, *others = slices(rows, -(-rows // chunks))
+    later = threads.map(lambda part: answer(X[part], *rest), others)
+    return joined(chain([answer(X[first], *rest)], later), rows)
 
 
 def joined(parts: Iterable[Answer], rows: int) -> Answer:

@@ -10,7 +10,8 @@ from scipy.stats import yeojohnson
 
 from ordsel.core.arrays import Matrix, Vector
 from ordsel.frozen.block import Block, Chain, Columnwise
-from ordsel.frozen.layers import Layer, Scaler, from_scaler
+from ordsel.frozen.layers import Scaler, from_scaler
+from ordsel.frozen.networks import Layer
 from ordsel.frozen.opaque import named
 from ordsel.kernels.encoding import LARGEST
 

@@ -8,14 +8,11 @@ import numpy as np
 from pydantic import Field
 
 from ordsel.core.arrays import Matrix, Vector
-from ordsel.frozen import Block
+from ordsel.frozen import Block, Layer
 from ordsel.frozen.ordinal import OrdinalPredictor
 from ordsel.kernels import kernel
-from ordsel.kernels.affine import affine
 
 Link = Literal["logit", "probit"]
-
-_NO_BIAS = np.zeros(1)
 
 
 @kernel
@@ -76,8 +73,12 @@ class LinearThresholds(Thresholds):
     def cost(self) -> float:
         return self.n_features * 5e-10 + self.n_classes * (2e-8 if self.link == "probit" else 2e-9)
 
+    @cached_property
+    def _latent(self) -> Layer:
+        return Layer.product(self.coefficients[:, None])
+
     def scores(self, X: Matrix) -> Matrix:
-        return self.steps(affine(X, self.coefficients.reshape(-1, 1), _NO_BIAS).ravel())
+        return self.steps(self._latent(X).ravel())
 
     def steps(self, latent: Vector) -> Matrix:
         return _steps(latent, self.thresholds, self.link == "probit")

@@ -13,7 +13,8 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from ordsel.frozen import categories, imputers, scalers
 from ordsel.frozen.block import Beside, Block
 from ordsel.frozen.inputs import Inputs, Step, Unfrozen, inside
-from ordsel.frozen.layers import Layer, from_scaler
+from ordsel.frozen.layers import from_scaler
+from ordsel.frozen.networks import Layer
 
 Freezer = Callable[[Any, Inputs], Step]
 

@@ -10,9 +10,9 @@ from ordsel.core.arrays import Cube, Indices, Matrix, Vector, within
 from ordsel.frozen.block import Block, Link, Shape, linked
 from ordsel.frozen.inputs import Inputs, Unfrozen
 from ordsel.frozen.nodes import Nodes, Table
-from ordsel.frozen.small_trees import SmallTrees
-from ordsel.kernels.small_trees import LANES, sweep_leaves
-from ordsel.kernels.trees import Splits, add_leaves
+from ordsel.frozen.tree_layouts import MOST_FEATURES, MOST_NODES, Sweep, Walk
+from ordsel.kernels.tree_layouts import Splits
+from ordsel.kernels.trees import LANES, sweep, walk
 
 
 class Trees(Block):
@@ -87,6 +87,8 @@ class Trees(Block):
         forward = (children < 0) | (children > np.arange(len(children))[:, None])
         return (
             bool(forward.all())
+            and min(self.n_features * (1 + self.doubled), len(children)) <= MOST_FEATURES
+            and len(self.leaves) + 2 * len(children) <= MOST_NODES
             and all(within(n, len(children), -len(self.leaves)) for n in (children, self.roots))
             and within(self.splits["feature"], self.n_features * (1 + self.doubled))
             and within(self.slots, len(self.bias) - self.leaves.shape[1] + 1)
@@ -101,39 +103,33 @@ class Trees(Block):
 
     @cached_property
     def cost(self) -> float:
-        return self._walk_cost if self._small is None else self._small.cost(LANES) / LANES
+        return self._walk_cost if self._sweep is None else self._sweep.cost(LANES) / LANES
 
     @cached_property
     def _walk_cost(self) -> float:
         trees = max(len(self.roots), 1)
-        return trees * 2e-9 * float(np.log2(2 + len(self.splits) / trees) + self.leaves.shape[1])
+        return trees * 1.1e-9 * float(np.log2(2 + len(self.splits) / trees) + self.leaves.shape[1])
 
     @cached_property
-    def _small(self) -> SmallTrees | None:
+    def _walk(self) -> Walk:
+        return Walk.of(self.splits, self.roots, self.leaves)
+
+    @cached_property
+    def _sweep(self) -> Sweep | None:
         """If the trees are small, and a batch goes through them faster so."""
-        small = SmallTrees.of(self.splits, self.roots, self.slots, self.leaves)
+        small = Sweep.of(self.splits, self.roots, self.leaves)
         return small if small and small.cost(LANES) < LANES * self._walk_cost else None
 
     @cached_property
     def _most_walked(self) -> float:
         """More rows than these pay for a sweep."""
-        return self._small.cost(1) / self._walk_cost if self._small else np.inf
-
-    @cached_property
-    def _is_plain_sum(self) -> bool:
-        return not self.bias.any() and bool((self.divisor == 1).all())
+        return self._sweep.cost(1) / self._walk_cost if self._sweep else np.inf
 
     def __call__(self, X: Matrix) -> Cube:
-        sums = np.zeros((len(X), len(self.bias)))
-        if self.doubled:
-            X = np.hstack([X, np.where(np.isnan(X), np.inf, X)])
-        if len(X) > self._most_walked and self._small:
-            sweep_leaves(X, *self._small, self.single, sums)
+        if len(X) > self._most_walked and self._sweep:
+            sums = sweep(X, *self._sweep, self.slots, self.divisor, self.bias, self.single)
         else:
-            add_leaves(X, self.splits, self.roots, self.slots, self.leaves, self.single, sums)
-        if not self._is_plain_sum:
-            sums /= self.divisor
-            sums += self.bias
+            sums = walk(X, *self._walk, self.slots, self.divisor, self.bias, self.single)
         return linked(sums, self.members, self.link)
 
     @property

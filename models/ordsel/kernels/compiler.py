@@ -21,6 +21,11 @@ def helper(function: F, **options: object) -> F:
     return cast(F, compiler(function))
 
 
+def inline(function: F) -> F:
+    """A helper whose code goes into its callers', where its constants are folded in."""
+    return helper(function, forceinline=True)
+
+
 def kernel(function: F) -> F:
     """Compile a function on first use, or in `warm`, for the types in its annotations."""
     _KERNELS.append(compiled := helper(function))

@@ -38,13 +38,11 @@ def monotone_steps(cuts: Cube) -> Matrix:
 
 
 @kernel
-def rescaled(scores: Matrix) -> Matrix:
-    """Each row divided by its sum."""
-    out = np.empty_like(scores)
+def rescale(scores: Matrix) -> None:
+    """Divide each row by its sum, in place."""
     for row in range(len(scores)):
         total = 0.0
         for c in range(scores.shape[1]):
             total += scores[row, c]
-        for c in range(scores.shape[1]):
-            out[row, c] = scores[row, c] / total
-    return out
+        for c in range(scores.shape[1] if total != 1 else 0):
+            scores[row, c] /= total

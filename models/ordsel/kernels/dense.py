@@ -7,20 +7,11 @@ from ordsel.kernels.compiler import kernel
 
 
 @kernel
-def softmax(scores: Cube) -> None:
-    """Turn scores into probabilities along the last axis, in place."""
-    width = scores.shape[2]
-    for row in range(scores.shape[0]):
-        for member in range(scores.shape[1]):
-            top, total = -np.inf, 0.0
-            for j in range(width):
-                top = max(top, scores[row, member, j])
-            for j in range(width):
-                score = scores[row, member, j]
-                scores[row, member, j] = 1.0 if score == top else np.exp(score - top)
-                total += scores[row, member, j]
-            for j in range(width):
-                scores[row, member, j] /= total
+def all_finite(X: Matrix) -> bool:
+    values, found = X.ravel(), 0
+    for i in range(len(values)):
+        found += abs(values[i]) < np.inf
+    return found == len(values)
 
 
 @kernel

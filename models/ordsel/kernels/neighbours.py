@@ -16,7 +16,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from ordsel.core.arrays import Cube, IndexMatrix, Indices, Matrix, SingleCube, Vector
-from ordsel.kernels.compiler import helper, kernel
+from ordsel.kernels.compiler import helper, inline, kernel
 
 PANEL = 16  # points that lie side by side in a panel
 GROUP = 4  # queries that share one pass over a panel: 8 AVX2 accumulators
@@ -113,13 +113,13 @@ def _gap(X: Matrix, query: int, boxes: Cube, node: int) -> float:
     return total
 
 
-@partial(helper, forceinline=True)
+@inline
 def _term(x: Vector, point: Vector, i: int, manhattan: bool) -> float:
     step: float = x[np.uint64(i)] - point[np.uint64(i)]
     return abs(step) if manhattan else step * step
 
 
-@partial(helper, forceinline=True)
+@inline
 def _distance(x: Vector, point: Vector, manhattan: bool) -> float:
     """Eight running sums, so that no addition waits. This is NumPy's order, up to 128 terms."""
     whole = len(x) - len(x) % 8

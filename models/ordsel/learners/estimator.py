@@ -10,6 +10,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from ordsel.core.arrays import Array, Indices
 from ordsel.core.splits import Splitter
+from ordsel.core.validation import check_fitted
+from ordsel.kernels.dense import all_finite
+
+_FLOAT = np.dtype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,20 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """The most probable class of each row."""
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
+
+    def _is_ready(self, X: Any) -> bool:
+        """Whether X needs no conversion. scikit-learn's own check takes longer than an answer."""
+        check_fitted(self)
+        return (
+            type(X) is np.ndarray
+            and X.dtype == _FLOAT
+            and X.ndim == 2
+            and len(X) > 0
+            and X.shape[1] == self.n_features_in_
+            and X.flags.carray
+            and "feature_names_in_" not in self.__dict__
+            and all_finite(X)
+        )
 
     def _check_parameters(self) -> None:
         for parameter in (each for each in fields(self) if each.init):

@@ -23,8 +23,9 @@ from ordsel.core.splits import Split
 from ordsel.frozen.block import Block, Shape
 from ordsel.frozen.expansion import TILE
 from ordsel.frozen.neighbours import Points
-from ordsel.kernels.affine import affine
+from ordsel.frozen.networks import Layer
 from ordsel.kernels.dense import squared_distances
+from ordsel.kernels.networks import exponentiate
 
 # The likelihood costs the cube of the rows, so it is summed over a few independent batches.
 BATCH_ROWS, BATCHES = 400, 3
@@ -67,15 +68,18 @@ class PosteriorMean(Block):
 
     @cached_property
     def cost(self) -> float:
-        return float(self.points.size * 2e-10 + self.duals.size * 1e-9 + len(self.duals) * 1e-8)
+        return float(self.points.size * 2e-10 + self.duals.size * 2e-10 + len(self.duals) * 6e-9)
+
+    @cached_property
+    def _weighted(self) -> Layer:
+        return Layer.product(self.duals)
 
     def __call__(self, X: Matrix) -> Cube:
         out = np.empty((len(X), 1, self.shape.width))
         for rows in slices(len(X), TILE // max(len(self.duals), 1)):
             squares = squared_distances((X[rows] - self.centre) / self.lengths, self.points)
             terms = _terms(squares, self.smooth, self.rough, self.decay, self.rounding)
-            covariance = np.add(*terms)
-            out[rows, 0] = affine(covariance, self.duals, np.zeros(out.shape[2]))
+            out[rows] = self._weighted(np.add(*terms))
         return out
 
 
@@ -181,8 +185,11 @@ def _most_probable(batches: list[Batch], length_spread: float) -> Vector:
 def _terms(
     squares: Matrix, smooth: float, rough: float, decay: float, rounding: float = 0.0
 ) -> tuple[Matrix, Matrix]:
-    distances = np.sqrt(squares + rounding**2) - rounding
-    return smooth * np.exp(-0.5 * squares), rough * np.exp(-decay * distances)
+    terms = np.empty((2, *squares.shape))
+    np.multiply(squares, -0.5, out=terms[0])
+    np.multiply(rounding - np.sqrt(squares + rounding**2), decay, out=terms[1])
+    exponentiate(terms.ravel())
+    return smooth * terms[0], rough * terms[1]
 
 
 def _spacing(X: Matrix) -> float:

@@ -15,7 +15,8 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import validate_data
 
 from ordsel.core.arrays import Matrix, Vector
-from ordsel.frozen.layers import Layer, from_linear_classifier, from_linear_scores
+from ordsel.frozen.layers import from_linear_classifier, from_linear_scores
+from ordsel.frozen.networks import Layer
 from ordsel.learners.estimator import Classifier
 from ordsel.learners.thresholds import all_threshold, centred, sign_limits, solve
 

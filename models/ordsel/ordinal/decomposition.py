@@ -15,7 +15,7 @@ from sklearn.utils import get_tags
 from ordsel.core.arrays import Matrix
 from ordsel.core.parallel import spread
 from ordsel.core.splits import Splitter
-from ordsel.core.validation import any_table, as_matrix, is_ready, monotone_of, with_copies
+from ordsel.core.validation import any_table, as_matrix, monotone_of, with_copies
 from ordsel.frozen import Block, Opaque, freeze, pool_of
 from ordsel.frozen.freeze import form_of
 from ordsel.frozen.inputs import Inputs, inside
@@ -107,7 +107,7 @@ class Decomposition(OrdinalClassifier):
         return any_table(self, X, reset, accept_sparse="csr")
 
     def _output(self, X: Any, name: str) -> Matrix:
-        matrix = X if is_ready(self, X) else _numbers(X := self._table(X, reset=False))
+        matrix = X if self._is_ready(X) else _numbers(X := self._table(X, reset=False))
         if matrix is not None and self._frozen:
             return self.model_.predict(matrix, (name,))[name]
         cuts = np.stack([ask(learner, X) for learner in self.estimators_], axis=1)

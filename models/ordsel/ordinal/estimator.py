@@ -24,7 +24,6 @@ from ordsel.core.validation import (
     checked_weights,
     decision_of,
     dense,
-    is_ready,
     splitter_of,
 )
 from ordsel.frozen.freeze import frozen_throughout
@@ -85,7 +84,7 @@ class OrdinalClassifier(WithReasons):
         return Prepared.of(inputs.fill, frozen_throughout(self.model_))
 
     def _output(self, X: Any, name: str) -> Matrix:
-        if not is_ready(self, X):
+        if not self._is_ready(X):
             X = self._table(X, reset=False)
             if issparse(X):
                 return self._sparse_output(X, name)

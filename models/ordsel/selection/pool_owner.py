@@ -16,7 +16,7 @@ from ordsel.core.arrays import Cube, Indices, Matrix, slices
 from ordsel.core.parallel import spread
 from ordsel.core.splits import Splitter
 from ordsel.core.training import Training
-from ordsel.core.validation import any_table, as_matrix, is_ready
+from ordsel.core.validation import any_table, as_matrix
 from ordsel.frozen import Block
 from ordsel.frozen.freeze import frozen_throughout
 from ordsel.frozen.inputs import Inputs
@@ -144,7 +144,7 @@ class PoolOwner(WithReasons):
 
     def _query(self, X: Any) -> tuple[Matrix, Cube | None]:
         """The rows' points, and the members' probabilities if the points cannot give them."""
-        if is_ready(self, X) and isinstance(self._reader, Numbers):
+        if self._is_ready(X) and isinstance(self._reader, Numbers):
             return X, None
         table = self._table(X, reset=False)
         if self._own is None:

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from ordsel.core.arrays import Array, Cube, Flags, Matrix, Vector
 from ordsel.frozen import Block, Chain, Layer
 from ordsel.frozen.block import Pool
+from ordsel.frozen.networks import Networks
 from ordsel.frozen.predictor import ROUTES, Answer, Predictor
 from ordsel.frozen.trees import Trees
 from ordsel.kernels.selection import most_probable, vote
@@ -84,6 +86,8 @@ def subset(pool: Block, kept: Flags) -> Block:
         return blocks[0] if len(blocks) == 1 else Pool(blocks=blocks)
     if isinstance(pool, Chain):
         return Chain(steps=[*pool.steps[:-1], subset(pool.steps[-1], kept)])
+    if isinstance(pool, Networks):
+        return Networks(networks=[*compress(pool.networks, kept)])
     if not isinstance(pool, Trees | Layer):
         raise ValueError(f"the members of a {type(pool).__name__} cannot be taken apart")
     outputs = kept.repeat(pool.shape.width)

@@ -5,9 +5,9 @@ from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingClassifier
 
 from ordsel.frozen.freeze import form_of
 from ordsel.frozen.inputs import Inputs
-from ordsel.frozen.small_trees import SmallTrees
-from ordsel.kernels.small_trees import LANES, RUN_LENGTH, sweep_leaves
-from ordsel.kernels.trees import SPLIT
+from ordsel.frozen.tree_layouts import SWEEP_RUN, WALK_RUN, Sweep, Walk
+from ordsel.kernels.tree_layouts import SPLIT
+from ordsel.kernels.trees import ABREAST, LANES, sweep, walk
 
 X = np.random.default_rng(0).normal(size=(600, 2))
 
@@ -17,13 +17,15 @@ def frozen(learner):
 
 
 def small(trees):
-    return SmallTrees.of(trees.splits, trees.roots, trees.slots, trees.leaves)
+    return Sweep.of(trees.splits, trees.roots, trees.leaves)
 
 
 def swept(trees, rows):
-    sums = np.zeros((len(rows), len(trees.bias)))
-    sweep_leaves(rows, *small(trees), False, sums)
-    return sums
+    return sweep(rows, *small(trees), trees.slots, trees.divisor, trees.bias, False)
+
+
+def walked(trees, rows):
+    return walk(rows, *trees._walk, trees.slots, trees.divisor, trees.bias, False)
 
 
 def forest(leaves):
@@ -35,8 +37,19 @@ def forest(leaves):
 def test_a_sweep_finds_the_leaves_that_scikit_learn_does(leaves, rows):
     learner = forest(leaves)
     trees, new = frozen(learner), np.random.default_rng(1).normal(size=(rows, 2))
-    assert (small(trees).runs[:, 2].max() == RUN_LENGTH) == (leaves == 256)
-    assert_allclose(swept(trees, new)[:, 0] / 4, learner.predict(new), atol=1e-12)
+    assert (small(trees).runs[:, 2].max() == SWEEP_RUN) == (leaves == 256)
+    assert_allclose(swept(trees, new)[:, 0], learner.predict(new), atol=1e-12)
+    assert_array_equal(walked(trees, new), swept(trees, new))
+
+
+def test_a_walk_finds_the_leaves_when_a_feature_has_several_runs():
+    learner = ExtraTreesRegressor(5 * ABREAST + 1, random_state=0).fit(X, X.prod(axis=1))
+    trees = frozen(learner)
+    assert trees._walk.runs[:, 2].max() == WALK_RUN
+    edges = trees.splits["threshold"]
+    new = np.random.default_rng(1).choice([*edges, *np.nextafter(edges, 9), -9, 9], (2101, 2))
+    assert_allclose(walked(trees, new)[:, 0], learner.predict(new), atol=1e-12)
+    assert_array_equal(walked(trees, new)[:30], [walked(trees, row[None])[0] for row in new[:30]])
 
 
 def test_rows_on_a_threshold_get_the_same_bits_alone_as_in_a_batch():
@@ -51,7 +64,7 @@ def test_rows_on_a_threshold_get_the_same_bits_alone_as_in_a_batch():
 
 def test_a_tree_may_be_one_leaf():
     trees = frozen(ExtraTreesRegressor(2).fit(X, np.full(len(X), 3.0)))
-    assert_array_equal(swept(trees, X), 6)
+    assert_array_equal([swept(trees, X), walked(trees, X)], 3)
 
 
 def test_a_larger_tree_is_not_swept():
@@ -61,4 +74,5 @@ def test_a_larger_tree_is_not_swept():
 def test_splits_that_a_file_shares_are_not_multiplied():
     ladder = np.zeros(7, SPLIT)
     ladder["children"] = np.array([1, 2, 3, 4, 5, 6, -1])[:, None]
-    assert SmallTrees.of(ladder, np.zeros(9, int), np.zeros(9, int), np.ones((1, 1))) is None
+    assert Sweep.of(ladder, np.zeros(9, int), np.ones((1, 1))) is None
+    assert len(Walk.of(ladder, np.zeros(9, int), np.ones((1, 1))).nodes) == 15

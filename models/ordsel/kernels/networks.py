@@ -1,0 +1,209 @@
+"""Layers of weights, exponentials and the softmax. The size of a batch changes no bit of them."""
+
+import math
+from functools import partial
+from typing import Any, Literal, get_args
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from ordsel.core.arrays import Cube, IndexMatrix, Indices, Matrix, Vector
+from ordsel.kernels.compiler import helper, inline, kernel
+
+ROWS, OUTPUTS = 4, 8  # a tile: 8 AVX2 accumulators
+BLOCK = 32  # rows that go through all the layers together, while their values are in the cache
+
+Activation = Literal["identity", "relu", "tanh", "logistic", "sigmoid_shares"]
+ACTIVATIONS = get_args(Activation)
+_RELU, _TANH, _LOGISTIC, _SHARES = range(1, len(ACTIVATIONS))
+
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
+# Adding this leaves a number's nearest integer, plus the bias of an exponent, in the lowest bits.
+_ROUNDER = 1.5 * 2**52 + 1023
+# ln 2, in a part that has few bits and a remainder.
+_LN2 = 0.6931471803691238, 1.9082149292705877e-10
+
+
+def _multiply_add(builder: Any, *operands: Any) -> Any:
+    kind = operands[0].type
+    name = f"v{kind.count}f64" if isinstance(kind, ir.VectorType) else "f64"
+    function = ir.FunctionType(kind, [kind] * 3)
+    declared = cgutils.get_or_insert_function(builder.module, function, f"llvm.fmuladd.{name}")
+    return builder.call(declared, operands)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _fma(_context: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, with one rounding if the processor can."""
+    return a(a, b, c), lambda _context, builder, _signature, args: _multiply_add(builder, *args)
+
+
+@inline
+def _exp(x: float) -> float:
+    """2^k * e^r, good to a unit in the last place. Unlike the C library's, it can be vectorised.
+
+    Results below 1e-307 are 0, and those above 8e307 are infinite.
+    """
+    shifted = np.float64(_fma(x, 1 / math.log(2), _ROUNDER))
+    k, series = _ROUNDER - shifted, 0.0
+    r = _fma(k, _LN2[1], _fma(k, _LN2[0], x))
+    for i in range(len(_TAYLOR)):
+        series = _fma(series, r, _TAYLOR[i])
+    power = np.int64(shifted.view(np.int64) << 52).view(np.float64)
+    return 0.0 if x < -707 else np.inf if x > 709 else float(series * power)
+
+
+@kernel
+def exponentiate(values: Vector) -> None:
+    """In place."""
+    for i in range(len(values)):
+        values[i] = _exp(values[i])
+
+
+@inline
+def _softmax(values: Vector, width: int) -> None:
+    for first in range(len(values) // width):
+        top = -np.inf
+        for j in range(width):
+            top = max(top, values[np.uint64(first * width + j)])
+        for j in range(width):
+            score = values[np.uint64(first * width + j)]
+            values[np.uint64(first * width + j)] = 0.0 if score == top else score - top
+    exponentiate(values)
+    for first in range(len(values) // width):
+        total = 0.0
+        for j in range(width):
+            total += values[np.uint64(first * width + j)]
+        for j in range(width):
+            values[np.uint64(first * width + j)] /= total
+
+
+@kernel
+def softmax(scores: Cube) -> None:
+    """Turn scores into probabilities along the last axis, in place."""
+    if scores.shape[2] == 2:  # spelt out, so that its loops are unrolled
+        _softmax(scores.ravel(), 2)
+    else:
+        _softmax(scores.ravel(), scores.shape[2])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _tile(_context: Any, X: Any, rows: Any, weights: Any, out: Any, place: Any, floor: Any) -> Any:
+    """Fill `OUTPUTS` columns from `first` in each of `rows`, keeping their sums in registers.
+
+    The `place` is `at`, `inputs` and `first`. From `at`, the `weights` have the columns' biases,
+    and then their factors for each input. No result is below the `floor`.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        X, weights, out = (
+            context.make_array(signature.args[i])(context, builder, args[i]) for i in (0, 2, 3)
+        )
+        rows, (at, inputs, first) = (cgutils.unpack_tuple(builder, args[i]) for i in (1, 4))
+        vector, zero = ir.VectorType(ir.DoubleType(), OUTPUTS), first.type(0)
+        strips = builder.bitcast(builder.gep(weights.data, [at]), vector.as_pointer())
+
+        def cell(array: Any, row: Any, column: Any) -> Any:
+            width = builder.extract_value(array.shape, 1)
+            return builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
+
+        def broadcast(value: Any) -> Any:
+            one = builder.insert_element(vector(None), value, zero)
+            return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), OUTPUTS)(None))
+
+        sums = [cgutils.alloca_once_value(builder, builder.load(strips, align=8)) for _ in rows]
+        with cgutils.for_range(builder, inputs) as loop:
+            strip = builder.gep(strips, [builder.add(loop.index, first.type(1))])
+            factors = builder.load(strip, align=8)
+            for row, total in zip(rows, sums, strict=True):
+                x = broadcast(builder.load(cell(X, row, loop.index)))
+                builder.store(_multiply_add(builder, x, factors, builder.load(total)), total)
+        for row, total in zip(rows, sums, strict=True):
+            value, least = builder.load(total), broadcast(args[5])
+            value = builder.select(builder.fcmp_ordered("<", value, least), least, value)
+            builder.store(value, builder.bitcast(cell(out, row, first), vector.as_pointer()), 8)
+
+    return types.void(X, rows, weights, out, place, floor), generate
+
+
+@partial(helper, forceinline=True, fastmath={"reassoc", "contract"})
+def _dot(X: Matrix, row: int, inputs: int, weights: Vector, at: int) -> float:
+    total = 0.0
+    for i in range(np.uint64(inputs)):
+        total += X[np.uint64(row), i] * weights[np.uint64(at) + i]
+    return total
+
+
+@inline
+def _affine(X: Matrix, weights: Vector, at: int, layer: Indices, out: Matrix) -> None:
+    """The weights come in strips of `OUTPUTS` columns or, for a narrow layer, of one."""
+    inputs, strip, last = layer[0], layer[2], len(out) - 1
+    floor = 0.0 if layer[3] == _RELU else -np.inf
+    for first in range(0, out.shape[1], strip):
+        if strip == 1:
+            for row in range(len(out)):
+                out[row, first] = max(weights[at] + _dot(X, row, inputs, weights, at + 1), floor)
+        else:
+            for row in range(0, len(out), ROWS):
+                rows = row, min(row + 1, last), min(row + 2, last), min(row + 3, last)
+                _tile(X, rows, weights, out, (at, inputs, first), floor)
+        at += (inputs + 1) * strip
+
+
+@inline
+def _activate(scores: Matrix, outputs: int, activation: int) -> None:
+    """ReLU is applied already, as the floor of `_affine`."""
+    values = scores.ravel()
+    if activation == _TANH:
+        for i in range(len(values)):
+            values[i] = 1 - 2 / (1 + _exp(2 * values[i]))
+    elif activation in (_LOGISTIC, _SHARES):
+        for i in range(len(values)):
+            values[i] = 1 / (1 + _exp(-values[i]))
+    for row in range(len(scores) if activation == _SHARES else 0):
+        total = 0.0
+        for j in range(outputs):
+            total += scores[row, j] + 1e-300
+        for j in range(outputs):
+            scores[row, j] = (scores[row, j] + 1e-300) / total
+
+
+@kernel
+def forward(X: Matrix, weights: Vector, layers: IndexMatrix, members: int, linked: bool) -> Cube:
+    """The values of several networks side by side, or if `linked` each member's softmax.
+
+    A layer is activation(X @ weights + bias). Each of the `layers` has its inputs, outputs, strip,
+    activation, and whether it is a network's last. Its `weights` start at a multiple of `OUTPUTS`.
+    """
+    width = widest = 0
+    for i in range(len(layers)):
+        width, widest = width + layers[i, 1] * layers[i, 4], max(widest, layers[i, 1])
+    cube = np.empty((len(X), members, width // members))
+    out = cube.reshape(len(X), width)
+    buffers = np.empty((2, min(len(X), BLOCK) * _whole(widest, OUTPUTS)))
+    for start in range(0, len(X), BLOCK):
+        values, at, column = X[start : start + BLOCK], 0, 0
+        rows = len(values)
+        for i in range(len(layers)):
+            inputs, outputs, strip = layers[i, 0], layers[i, 1], layers[i, 2]
+            padded = _whole(outputs, strip)
+            values, before = buffers[i % 2, : rows * padded].reshape(rows, padded), values
+            _affine(before, weights, at, layers[i], values)
+            _activate(values, outputs, layers[i, 3])
+            at += _whole((inputs + 1) * padded, OUTPUTS)
+            if layers[i, 4]:
+                for j in range(np.uint64(outputs)):
+                    for row in range(np.uint64(rows)):
+                        out[np.uint64(start) + row, np.uint64(column) + j] = values[row, j]
+                values, column = X[start : start + BLOCK], column + outputs
+    if linked:
+        softmax(cube)
+    return cube
+
+
+@inline
+def _whole(count: int, unit: int) -> int:
+    return count + -count % unit
