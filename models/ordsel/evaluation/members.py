@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ordsel.core.arrays import Indices, Matrix, Vector, slices
+from ordsel.core.arrays import Cube, Indices, Matrix, Vector, slices
 from ordsel.evaluation.calibration import Recalibrated
 from ordsel.evaluation.quality import Member
 from ordsel.frozen import Average, Block, Chain
 from ordsel.frozen.ordinal import Blended
 from ordsel.frozen.predictor import Answer, Predictor, in_chunks
 from ordsel.frozen.prepared import Prepared
+from ordsel.kernels.dense import mix
+from ordsel.kernels.selection import most_probable
+from ordsel.selection.selector import Selector
 
 # Members' probabilities held at once.
 CHUNK_VALUES = 1 << 22
@@ -58,13 +61,10 @@ def answer_with_members(
     """The predictor's probabilities and, if it has a pool, how the members do."""
     if (pool := members_of(predictor)) is None:
         return Answers(predictor.predict(X)["probabilities"])
-    outputs = {"probabilities", "selected"}.intersection(predictor.outputs)
 
     def answer(rows: Matrix) -> Answer:
-        each = pool(rows)
-        # A blend of ordered classes selects nobody: all its members always answer.
-        own = {"selected": np.ones(each.shape[:2], bool)} | predictor.answer(rows, outputs)
-        return own | {"members": each.argmax(axis=2), "average": each.mean(axis=1)}
+        own, each = _answer_and_members(predictor, rows)
+        return own | {"members": most_probable(each), "average": each.mean(axis=1)}
 
     weight, parts = np.ones(len(y)) if weight is None else weight, []
     for rows in slices(len(y), CHUNK_VALUES // (pool.shape.members * pool.shape.width)):
@@ -74,6 +74,27 @@ def answer_with_members(
         sums = np.array([w @ right, w @ chosen, w @ alone]), w[right.any(axis=1)].sum(), w.sum()
         parts.append(Answers(part["probabilities"], part["average"], *sums))
     return Answers.joined(parts)
+
+
+def _answer_and_members(predictor: Predictor, X: Matrix) -> tuple[Answer, Cube]:
+    """The `probabilities` and `selected`, and the members' probabilities that they came from."""
+    if isinstance(predictor, Recalibrated):
+        answer, each = _answer_and_members(predictor.predictor, X)
+        return answer | {"probabilities": predictor.calibration(answer["probabilities"])}, each
+    if isinstance(predictor, Prepared):
+        prepared = np.ascontiguousarray(predictor.steps(X)[:, 0])
+        return _answer_and_members(predictor.predictor, prepared)
+    pool, outputs = members_of(predictor), ("probabilities", "selected")
+    assert pool is not None
+    each = pool(X)
+    if isinstance(predictor, Blended) and isinstance(predictor.average, Average):
+        answer = predictor.complete(mix(each, predictor.average.weights), ("probabilities",))
+        # It selects nobody: all its members always answer.
+        return answer | {"selected": np.ones(each.shape[:2], bool)}, each
+    if isinstance(predictor, Selector):
+        points = X if predictor.locator is None else predictor.locator(X)[:, 0]
+        return predictor.answer_from(points, each, outputs), each
+    return predictor.answer(X, outputs), each
 
 
 def members_of(predictor: Predictor) -> Block | None:
