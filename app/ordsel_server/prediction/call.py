@@ -64,7 +64,7 @@ class Call(ABC):
         return sum(map(len, self.chunks))
 
     @abstractmethod
-    def is_light(self, model: FittedModel) -> bool:
+    def is_light(self) -> bool:
         """Whether a few rows take only microseconds to read and write: no table is involved."""
 
     @abstractmethod

@@ -34,7 +34,7 @@ class RowsCall(Call):
     # Where a file may be put. JSON has none.
     scratch: Path | None = None
 
-    def is_light(self, model: FittedModel) -> bool:
+    def is_light(self) -> bool:
         return not (self.csv or self.scratch)
 
     def decode(self, model: FittedModel) -> Decoded:

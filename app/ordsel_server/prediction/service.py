@@ -48,7 +48,7 @@ class Predictions:
     async def _reply(self, call: Call, version: Version, model: FittedModel) -> Reply:
         if (size := call.parsed_bytes) > THREAD_BYTES:
             return await self.serving.in_helper(_decode_and_respond, version, call)
-        light = size <= INLINE_BYTES and call.is_light(model)
+        light = size <= INLINE_BYTES and call.is_light()
         decoded = (
             call.decode(model) if light else await self.executors.in_thread(call.decode, model)
         )

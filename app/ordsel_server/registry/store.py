@@ -42,7 +42,8 @@ def live_number(db: sa.Connection, name: str) -> int | None:
 
 
 def describe(db: sa.Connection, name: str, number: int) -> VersionDescription:
-    query = sa.select(versions, _LIVE).select_from(_JOINED).where(*_is(name, number))
+    shown = (column for column in versions.c if column.name != "assessment")  # may be megabytes
+    query = sa.select(*shown, _LIVE).select_from(_JOINED).where(*_is(name, number))
     if (row := db.execute(query).mappings().first()) is None:
         raise unknown(name, number)
     own = {key: row[key] for key in VersionDescription.model_fields if key in row}

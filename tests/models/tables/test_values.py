@@ -1,3 +1,4 @@
+import io
 from datetime import UTC, datetime
 
 import polars as pl
@@ -5,7 +6,8 @@ import pytest
 
 from ordsel.tables.dates import parse_date
 from ordsel.tables.numbers import parse_number, spell_number
-from ordsel.tables.values import Format
+from ordsel.tables.output import write_csv
+from ordsel.tables.values import FEW_CELLS, Format, map_distinct, trimmed
 
 
 @pytest.mark.parametrize(
@@ -77,3 +79,15 @@ def test_a_column_reads_as_its_cells_do(format):
     cells += ["2024-02-01", "01-02-03", "2024-02-01T10:00:00.25", "2024-02-30", "9" * 25]
     column = format.read_column(pl.Series(cells), format.read)
     assert column.to_list() == [format.read(cell) for cell in cells]
+
+
+@pytest.mark.parametrize("blanks", [(), ["-"]])
+@pytest.mark.parametrize("odd", ["b", "-", "", " b", "b\xa0", "\x1fb", "=1", "\u2003@b", None])
+def test_a_few_cells_are_treated_as_many_are(odd, blanks):
+    def treated(times):
+        cells = pl.Series("x", ["a", odd] * times)
+        write_csv(cells.to_frame(), file := io.BytesIO(), header=False)
+        spelled = map_distinct(cells, repr, pl.String())
+        return trimmed(cells, blanks).to_list(), spelled.to_list(), file.getvalue()
+
+    assert treated(FEW_CELLS) == tuple(part * FEW_CELLS for part in treated(1))

@@ -40,9 +40,8 @@ class InferenceCall(Call):
         texts = (tensor for tensor in self._request.inputs if tensor.datatype == "BYTES")
         return self.json_bytes + sum(tensor.binary_size or 0 for tensor in texts)
 
-    def is_light(self, model: FittedModel) -> bool:
-        size = super().parsed_bytes
-        return size <= INLINE_BYTES and (size == self.json_bytes or model.encoder.all_numbers)
+    def is_light(self) -> bool:
+        return super().parsed_bytes <= INLINE_BYTES
 
     def decode(self, model: FittedModel) -> Decoded:
         request = self._request
@@ -52,7 +51,8 @@ class InferenceCall(Call):
         chosen = choose_outputs(model, asked, self.inspects, share, self.conformal)
         binary = memoryview(b"".join(self.chunks))[self.json_bytes :]
         check = partial(check_size, model, chosen[0], self.limits)
-        decoded = Decoded(*encode(request.inputs, binary, model.encoder, check), *chosen)
+        encoded = encode(request.inputs, binary, model.encoder, check, self.is_light())
+        decoded = Decoded(*encoded, *chosen)
         self._outputs = named or dict.fromkeys(decoded.outputs)
         self.replies_in_text = not all(map(request.wants_binary, self._outputs.values()))
         return decoded

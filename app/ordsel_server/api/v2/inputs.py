@@ -35,8 +35,12 @@ def encode(
     binary: memoryview,
     encoder: Encoder,
     check: Callable[[int], None],
+    few: bool,
 ) -> Encoded:
-    """Shapes are checked against the model and their rows by `check`, before any data is read."""
+    """Shapes are checked against the model and their rows by `check`, before any data is read.
+
+    A `few` values are encoded as JSON rows are, since a table takes a millisecond to set up.
+    """
     parts = _share_out(inputs, binary)
     features, first = encoder.features, inputs[0]
     # A lone vector under a feature's name is that column, and the others are absent.
@@ -65,9 +69,9 @@ def encode(
         values if kind == "number" else as_meant(values, DTYPES.get(tensor.datatype, values.dtype))
         for values, tensor, kind in zip(columns, tensors, encoder.types, strict=True)
     ]
-    if binary:
-        return encoder.from_frame(pl.DataFrame(list(map(_series, features, columns))))
-    return encoder.from_rows([*map(list, zip(*map(_cells, columns), strict=True))])
+    if few:
+        return encoder.from_rows([*map(list, zip(*map(_cells, columns), strict=True))])
+    return encoder.from_frame(pl.DataFrame(list(map(_series, features, columns))))
 
 
 def _share_out(inputs: Sequence[RequestInput], binary: memoryview) -> list[memoryview]:

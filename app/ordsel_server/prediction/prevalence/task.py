@@ -35,7 +35,7 @@ class PrevalenceCall(Call):
     scratch: Path | None
     quantifier: Quantifier = field(init=False)
 
-    def is_light(self, model: FittedModel) -> bool:
+    def is_light(self) -> bool:
         return False
 
     def decode(self, model: FittedModel) -> Decoded:

@@ -306,3 +306,11 @@ def test_a_narrow_float_finds_its_category(api, name, datatype):
     as_json = {"name": "dose", "shape": [1], "datatype": datatype, "data": dose.tolist()}
     for request in {"json": {"inputs": [as_json]}}, packed({"dose": dose}):
         assert ok(api.post(f"/v2/models/{name}/infer", **request))["outputs"][0]["data"] == [2]
+
+
+def test_a_row_is_answered_alike_among_few_and_among_many(api):
+    gaps = [column | {"shape": [3], "data": [*column["data"], None]} for column in COLUMNS]
+    many = [column | {"shape": [3000], "data": column["data"] * 1000} for column in gaps]
+    path = f"/v2/models/{demo.ORDINAL}/infer"
+    few, many = (outputs(api.post(path, json={"inputs": inputs})) for inputs in (gaps, many))
+    assert many == {name: values * 1000 for name, values in few.items()}
