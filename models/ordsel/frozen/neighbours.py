@@ -10,7 +10,8 @@ from ordsel.core.arrays import IndexMatrix, Indices, Matrix, aligned, sample_of
 from ordsel.frozen.block import Costed
 from ordsel.kernels.neighbours import PANEL, pack, search
 
-LEAF_PANELS = 16
+# A leaf has two for each feature, within these bounds: with more features, boxes skip less.
+LEAF_PANELS = 16, 64
 
 
 class Points(Costed):
@@ -33,7 +34,7 @@ class Points(Costed):
 
     @cached_property
     def cost(self) -> float:
-        return 2e-6 + self.points.size * 3e-11
+        return 1e-6 + self.points.size * 2.5e-11
 
     def nearest(self, X: Matrix, k: int) -> tuple[IndexMatrix, Matrix]:
         """Positions and distances, rows x k, nearest first; ties go to the lower position."""
@@ -47,7 +48,8 @@ class Points(Costed):
     def _index(self) -> tuple[Any, ...]:
         points = self.points
         panels = -(-len(points) // PANEL)
-        leaves = 1 << ((panels - 1) // LEAF_PANELS).bit_length()
+        size = int(np.clip(2 * self.n_features, *LEAF_PANELS))
+        leaves = 1 << ((panels - 1) // size).bit_length()
         starts = np.arange(leaves + 1) * panels // leaves
         order, axes = _split(points, starts * PANEL)
 

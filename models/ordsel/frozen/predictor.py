@@ -18,7 +18,7 @@ Answer = dict[str, Array]
 
 ROUTES = ("selection", "vote", "neighbours", "quick")
 # A chunk has at most so many rows, unless those would take less than so many seconds.
-CHUNK_ROWS, CHUNK_SECONDS = 1024, 1e-3
+CHUNK_ROWS, CHUNK_SECONDS = 256, 2e-3
 # Less work than this, in seconds, is done before another thread has woken up.
 WORTH_A_THREAD = 3e-4
 

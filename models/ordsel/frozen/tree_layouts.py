@@ -55,7 +55,7 @@ class Sweep(NamedTuple):
         """Rough seconds for up to `LANES` rows. The steps take as long for one as for all."""
         ranking = (2 + np.log2(self.runs[:, 2])).sum()
         adding = (len(self.starts) - 1) * self.leaves.shape[1]
-        return float(len(self.steps) * 3e-9 + rows * (ranking + adding) * 4e-10)
+        return float(len(self.steps) * 5e-9 + rows * (ranking + adding) * 5e-10)
 
 
 def _ranked(

@@ -116,9 +116,9 @@ class Trees(Block):
 
     @cached_property
     def _sweep(self) -> Sweep | None:
-        """If the trees are small, and a batch goes through them faster so."""
+        """If the trees are small, and a batch goes through them clearly faster so."""
         small = Sweep.of(self.splits, self.roots, self.leaves)
-        return small if small and small.cost(LANES) < LANES * self._walk_cost else None
+        return small if small and small.cost(LANES) < 0.8 * LANES * self._walk_cost else None
 
     @cached_property
     def _most_walked(self) -> float:

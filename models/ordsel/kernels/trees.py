@@ -97,7 +97,10 @@ def _add(
 
 @inline
 def _finished(sums: Matrix, divisor: Vector, bias: Vector) -> Matrix:
-    for row in range(len(sums)):
+    changes = False
+    for j in range(len(bias)):
+        changes |= (divisor[j] != 1) | (bias[j] != 0)
+    for row in range(len(sums) if changes else 0):
         for j in range(len(bias)):
             sums[row, j] = sums[row, j] / divisor[j] + bias[j]
     return sums

@@ -28,7 +28,7 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_equals_float64_brute_force(kind, manhattan):
     rng = np.random.default_rng(0)
-    for rows in 1, 15, 17, 256, 257, 700, 3000:
+    for rows in 1, 15, 17, 256, 257, 700, 4500:
         features, queries = rng.choice([1, 2, 5, 33]), rng.choice([1, 3, 70])
         k = min(rows, rng.choice([1, 7, 300]))
         points, X = np.split(KINDS[kind](rng, (rows + queries, features)), [rows])

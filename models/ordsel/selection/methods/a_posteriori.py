@@ -25,20 +25,22 @@ def _competences(
     """For a member that predicts c: the sum of p(c) * W over the neighbours of class c,
     divided by that sum over all neighbours (Giacinto), or by their W alone (Kuncheva)."""
     rows, members = labels.shape
-    out = np.empty((rows, members))
-    k = region.shape[1]
-    W, true = np.empty(k), np.empty(k, np.uint16)
+    out, divisors, flat = np.zeros((rows, members)), np.empty(members), profiles.ravel()
+    probabilities, width = np.empty(members), np.uint64(profiles.shape[1])
     for row in range(rows):
-        for j in range(k):
-            W[j], true[j] = 1 / max(distances[row, j], 1e-10), classes[region[row, j]]
+        divisors[:] = 0
+        for j in range(region.shape[1]):
+            neighbour, W = np.uint64(region[row, j]), 1 / max(distances[row, j], 1e-10)
+            for member in range(members):
+                c = np.uint16(labels[row, member])
+                probabilities[member] = flat[codes[neighbour, member] * width + c]
+            true = np.int16(classes[neighbour])
+            for member in range(members):
+                weighted, same = probabilities[member] * W, np.float64(labels[row, member] == true)
+                out[row, member] += weighted * same
+                divisors[member] += weighted if giacinto else W * same
         for member in range(members):
-            c = np.uint16(labels[row, member])
-            right = divisor = 0.0
-            for j in range(k):
-                weighted = profiles[codes[np.uint64(region[row, j]), member], c] * W[j]
-                right += weighted if true[j] == c else 0.0
-                divisor += weighted if giacinto else W[j] if true[j] == c else 0.0
-            out[row, member] = right / divisor if divisor else 0
+            out[row, member] /= divisors[member] + (divisors[member] == 0)
     return out
 
 
