@@ -23,7 +23,8 @@ from ordsel.core.validation import any_table, check_fitted, column_names, featur
 from ordsel.evaluation.grouping import find_splitter
 from ordsel.evaluation.leaderboard import Estimate
 from ordsel.evaluation.prevalence.quantifier import Prevalence, check_classes, sampled
-from ordsel.features import Labelled, Plan, labelled, plan_fit, read_rows
+from ordsel.features import Labelled, Plan, labelled, plan_fit
+from ordsel.features.frames import encode_frame
 from ordsel.features.labels import Lookup
 from ordsel.fitting import FitOptions, fit_model
 from ordsel.frozen.inputs import Inputs, chained
@@ -184,16 +185,11 @@ class Auto(Classifier):
     def _encoded(self, X: Any) -> Matrix:
         """Named columns may come in any order and beside others, as in a request."""
         check_fitted(self)
-        encoder = self.model_.encoder
-        if hasattr(self, "feature_names_in_") and (names := column_names(X)):
-            known = set(map(fold, feature_names(self)))
-            X = X[names := [name for name in names if fold(name) in known] or names]
-        else:
-            X, names = any_table(self, X, reset=False, accept_sparse=False), feature_names(self)
+        if not (hasattr(self, "feature_names_in_") and (names := column_names(X))):
+            X = X if self._is_ready(X) else any_table(self, X, reset=False, accept_sparse=False)
+            names = feature_names(self)
         with as_value_errors():
-            with as_file(columns_named(X, names)) as source:
-                frame, info = read_rows(source, encoder, ReadOptions(), LIMITS)
-            encoded = encoder.from_frame(frame, info)
+            encoded = encode_frame(self.model_.encoder, X, tuple(names))
         _warn(encoded.warnings)
         return encoded.X
 

@@ -40,7 +40,8 @@ def any_table(estimator: Any, X: Any, reset: bool, accept_sparse: str | bool) ->
 
 def column_names(X: Any) -> list[str] | None:
     """As in scikit-learn, names count only if all are text."""
-    names = list(getattr(X, "columns", [None]))
+    columns: Any = getattr(X, "columns", [None])
+    names = columns.tolist() if hasattr(columns, "tolist") else list(columns)
     return names if all(isinstance(name, str) for name in names) else None
 
 

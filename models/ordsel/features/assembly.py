@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,12 @@ from ordsel.features.layout import Feature, Layout
 from ordsel.features.quantity import Quantity
 from ordsel.features.report import Report
 from ordsel.features.text import CHUNK, Text
-from ordsel.kernels.encoding import COUNTED, MISSING, UNKNOWN, fill_codes, scale
+from ordsel.kernels.encoding import COUNTED, MISSING, UNKNOWN, fill_codes, lay_out, scale
 from ordsel.tables.numbers import split_unit
 from ordsel.tables.spelling import TRUTH, fold
 from ordsel.tables.values import Format, missing_numbers
 
-_NUMBERS = {int, float}
+_NUMBERS = {int, float, NoneType}
 # Further levels are looked up when they come.
 USUAL_LEVELS = 10_000
 
@@ -36,7 +37,7 @@ class Rows:
     """
 
     values: Matrix
-    places: Indices | slice | None
+    places: Indices | None
     codes: IndexMatrix | None
     starts: Indices
     width: int
@@ -49,12 +50,8 @@ class Rows:
         values = self.values[rows]
         if self.places is None:
             return values
-        X = np.zeros((len(values), self.width))
-        if self.codes is not None:
-            codes = self.codes[rows]
-            X[np.arange(len(X))[:, None], self.starts + np.maximum(codes, 0)] = codes != UNKNOWN
-        X[:, self.places] = values
-        return X
+        codes = np.empty((len(values), 0), np.int64) if self.codes is None else self.codes[rows]
+        return lay_out(values, self.places, codes, self.starts, self.width)
 
 
 class Assembly:
@@ -127,11 +124,11 @@ class Assembly:
             return values
         layout = f"{len(cells)}d"  # struct fills an array several times faster than NumPy does
         with suppress(OverflowError, struct.error):
-            if (
-                not self.has_dates
-                and set(map(type, cells)) <= _NUMBERS
-                and math.isfinite(sum(cells))
-            ):
+            types = set(map(type, cells))
+            given = filter(None, cells) if NoneType in types else cells
+            if not self.has_dates and types <= _NUMBERS and math.isfinite(sum(given)):
+                if NoneType in types:
+                    cells = [math.nan if cell is None else cell for cell in cells]
                 struct.pack_into(layout, values.data, 0, *cells)
                 return values
         for i, (cell, column) in enumerate(zip(cells, cycle(self.quantities))):
@@ -192,7 +189,7 @@ class Assembly:
         if np.count_nonzero(counts):
             findings.counts = self.drift.named(counts)
         if further:
-            values = np.concatenate([values, *further], axis=1)
+            values = np.ascontiguousarray(np.concatenate([values, *further], axis=1))
         codes = codes if self.categories else None
         return Rows(values, layout.places, codes, layout.starts, layout.width, findings)
 

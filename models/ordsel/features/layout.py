@@ -51,6 +51,5 @@ class Layout:
             *(j for one in categories for j in columns[one.name][one.indicator_of.max() + 1 :]),
             *(j for one in texts for j in columns[one.name]),
         ]
-        self.places: Indices | slice | None = np.array(places, np.int64)
-        if places == [*range(len(places))]:  # a slice is copied faster, and the whole not at all
-            self.places = slice(len(places)) if categories else None
+        whole = not categories and places == [*range(len(places))]
+        self.places: Indices | None = None if whole else np.array(places, np.int64)

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from ordsel.core.arrays import IndexMatrix, Indices, Matrix, Vector
 from ordsel.kernels.compiler import helper, kernel
 
@@ -67,3 +69,18 @@ def fill_codes(codes: IndexMatrix, fill: Indices, counts: IndexMatrix) -> None:
                 counts[first + j, MISSING] += 1
             elif codes[i, j] == UNKNOWN:
                 counts[first + j, _UNSEEN] += 1
+
+
+@kernel
+def lay_out(
+    values: Matrix, places: Indices, codes: IndexMatrix, starts: Indices, width: int
+) -> Matrix:
+    """The values at their places, and a 1 for each known code, counted from its column's start."""
+    out = np.zeros((len(values), width))
+    for i in range(len(values)):
+        for j in range(codes.shape[1]):
+            if codes[i, j] >= 0:
+                out[i, np.uint64(starts[j] + codes[i, j])] = 1
+        for j in range(len(places)):
+            out[i, np.uint64(places[j])] = values[i, j]
+    return out

@@ -1,6 +1,6 @@
 """The data frames and arrays of Python callers, as files for the reader that uploads go through."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,10 +14,15 @@ from ordsel.core.errors import Invalid
 from ordsel.tables.spelling import show
 
 
-def columns_named(table: Any, names: Sequence[str]) -> list[pl.Series]:
-    """The columns of a pandas or Polars frame, or of a 2-D array."""
-    cells = getattr(table, "iloc", table)
-    return [as_column(cells[:, j], name) for j, name in enumerate(names)]
+def columns_named(
+    table: Any, names: Sequence[str], places: Iterable[int] | None = None
+) -> list[pl.Series]:
+    """The columns of a pandas or Polars frame, or of a 2-D array: all, or those at `places`."""
+    if hasattr(table, "iloc"):
+        columns = [cells for _, cells in table.items()]
+    else:
+        columns = list(table if isinstance(table, pl.DataFrame) else table.T)
+    return [as_column(columns[j], names[j]) for j in places or range(len(names))]
 
 
 def as_column(values: Any, name: str) -> pl.Series:
@@ -33,6 +38,8 @@ def as_column(values: Any, name: str) -> pl.Series:
         )
     if hasattr(values, "sparse"):
         return as_column(values.sparse.to_dense(), name)
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return pl.Series(name, np.asarray(values))
     if dtype is not None and (dtype.kind in "biufmM" or str(dtype) in ("str", "string")):
         return pl.Series(name, values)
     return pl.Series(name, [_text(cell, name) for cell in values], pl.String)

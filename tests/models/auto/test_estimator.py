@@ -13,6 +13,7 @@ from ordsel import Auto, auto_estimator
 from ordsel.auto import search, trials
 from ordsel.auto.candidates import Candidate
 from ordsel.core.training import Outline
+from ordsel.features.frames import FEW_ROWS
 from ordsel.fitting import fit_model
 from ordsel.learners.linear import LogisticRegression
 from ordsel.methods.blend import OrdinalBlend
@@ -128,3 +129,19 @@ def test_the_search_runs_on_as_many_threads_as_it_is_given(monkeypatch, n_jobs):
     monkeypatch.setattr(trials, "_try", watched)
     Auto(n_jobs=n_jobs).fit(np.random.default_rng(0).normal(size=(40, 2)), np.arange(40) % 2)
     assert len(threads) == n_jobs
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pd.DataFrame.convert_dtypes])
+@pytest.mark.parametrize(
+    "columns", [["size"], ["size", "code"], ["single", "size"], ["size", "colour", "price", "new"]]
+)
+def test_a_row_is_read_alike_alone_and_in_a_large_frame(convert, columns):
+    X, y = shop(2 * FEW_ROWS)
+    X["code"] = pd.Categorical(np.arange(len(X)) % 3)
+    X["single"] = np.arange(len(X), dtype=np.float32) % 7 / 10
+    X = convert(X[columns])
+    model = Auto(ORDER).fit(X, y)
+    alone = [model.predict_proba(X[i : i + 1][columns[::-1]])[0] for i in range(20)]
+    assert np.array_equal(alone, model.predict_proba(X)[:20])
+    with pytest.raises(ValueError, match="no data rows"):
+        model.predict(X[:0])
