@@ -8,6 +8,8 @@ SUITES = {
     "grid": "selection:grid",
     "methods": "methods:main",
     "learners": "learners:main",
+    "runtimes": "runtimes:main",
+    "auto": "auto:main",
     "reasons": "reasons:main",
     "serving": "serving:main",
     "fitting": "fitting:main",

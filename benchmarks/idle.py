@@ -21,10 +21,8 @@ def main() -> None:
     rows = orjson.dumps({"rows": X.round(5).tolist()})
     with TemporaryDirectory() as scratch:
         with servers.ordsel(folder := Path(scratch)) as client:
-            client.put("/v1/datasets/train", content=as_csv(X[:1000], y[:1000])).raise_for_status()
-        # Started again, since the first start may have compiled the kernels.
-        with servers.ordsel(folder) as client:
             at_rest(client, "with no models", 2)
+            client.put("/v1/datasets/train", content=as_csv(X[:1000], y[:1000])).raise_for_status()
             for name, method in MODELS.items():
                 servers.fit(client, name, "train", method)
         with servers.ordsel(folder) as client:

@@ -15,7 +15,7 @@ from ordsel_server.api.v1 import prediction
 from ordsel_server.api.v2 import routes as v2
 from ordsel_server.datasets.service import Datasets
 from ordsel_server.datasets.uploads import Uploads
-from ordsel_server.errors import DiskFull
+from ordsel_server.errors import DiskFull, Unavailable
 from ordsel_server.evaluation import assessments
 from ordsel_server.evaluation import service as evaluation
 from ordsel_server.evaluation.scoring import Scoring
@@ -45,7 +45,7 @@ from ordsel_server.warmup import warm_worker
 
 class Services:
     def __init__(self, settings: Settings, forks: ForkServer | None = None) -> None:
-        self.settings = settings
+        self.settings, self._forks = settings, forks
         self.readiness = Readiness()
         self.storage = storage = Storage(settings)
         catalogue, files = storage.catalogue, storage.files
@@ -148,6 +148,12 @@ class Services:
         self.executors.helpers.retire_idle()
 
     def _warm(self) -> None:
+        # The compiler never gives its memory back, so a worker fills the cache and is ended. A
+        # second has the fork server load that cache, so that the first job need not wait.
+        for _ in range(2 if self._forks and not self._forks.started_warm else 0):
+            with suppress(Unavailable), self._workers.lend() as worker:
+                worker.wait_until_warm()
+                worker.kill()
         kernels.warm()
         self.index.preload()
         with suppress(DiskFull):

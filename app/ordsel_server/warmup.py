@@ -1,7 +1,6 @@
 """What a worker process does before its first task, so that the task does not wait."""
 
 import gc
-from contextlib import suppress
 
 from numba.core import event
 
@@ -24,12 +23,20 @@ def warm_worker() -> None:
 
 def start_fork_server() -> ForkServer:
     """Call it before this process runs a thread, opens a database or uses a table."""
-    # Compiling takes many seconds, so it is left until the server can answer its probes.
-    with suppress(_NotCached), event.install_listener("numba:compile", _RefuseToCompile()):
-        warm_worker()
-    # A collection writes to the objects that it visits, and their pages would be copied.
-    gc.freeze()
-    return ForkServer()
+    return ForkServer(_warm_from_cache)
+
+
+def _warm_from_cache() -> bool:
+    """Compiling takes many seconds, so it is left until the server can answer its probes."""
+    try:
+        with event.install_listener("numba:compile", _RefuseToCompile()):
+            warm_worker()
+    except _NotCached:
+        return False
+    finally:
+        # A collection writes to the objects that it visits, and their pages would be copied.
+        gc.freeze()
+    return True
 
 
 class _NotCached(Exception):

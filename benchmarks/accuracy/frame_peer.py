@@ -30,17 +30,22 @@ def autogluon(X, y, ordered, text, folder):
     return lambda: model.fit(table, presets="medium", time_limit=SECONDS).predict
 
 
-def catboost(X, y, ordered, text, folder):
+def catboost_for(X, ordered, text):
+    """The default model, and what to fill the missing cells of each column of strings with."""
     from catboost import CatBoostClassifier, CatBoostRegressor
 
-    words = list(X.select_dtypes("object"))
-    blanks = dict.fromkeys(words, "")
+    words = list(X.select_dtypes(exclude=["number", "bool"]))
     model = (CatBoostRegressor if ordered else CatBoostClassifier)(
         cat_features=[name for name in words if name not in text],
         text_features=text,
         verbose=False,
         allow_writing_files=False,
     )
+    return model, dict.fromkeys(words, "")
+
+
+def catboost(X, y, ordered, text, folder):
+    model, blanks = catboost_for(X, ordered, text)
 
     def fit():
         model.fit(X.fillna(blanks), y)

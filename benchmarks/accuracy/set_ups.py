@@ -43,9 +43,10 @@ def scored(split: Split, labels: Any, **more: float) -> Figures:
     return {"error": errors.mean() if split.ordered else 100 * (errors > 0).mean()} | more
 
 
-def auto(split: Split) -> Figures:
+def auto(split: Split, prefer: str = "accuracy") -> Figures:
     start = time.perf_counter()
-    auto = Auto(range(split.n_classes) if split.ordered else None).fit(split.X, split.y)
+    auto = Auto(range(split.n_classes) if split.ordered else None, prefer=prefer)
+    auto.fit(split.X, split.y)
     seconds, model, search = time.perf_counter() - start, auto.model_, auto.search_
     X = model.encoder.from_frame(pl.from_pandas(split.X_test)).X
     sets = model.predict(X, ["sets"], model.covering(COVERAGE))["sets"]
@@ -109,7 +110,7 @@ def _seeded(path: str) -> SetUp:
     return partial(matrix_peer, path, random_state=0)
 
 
-_EVERYWHERE = {"auto": auto} | {
+_EVERYWHERE = {"auto": auto, "auto_speed": partial(auto, prefer="speed")} | {
     name: partial(frame_peer, name) for name in ("AutoGluon", "CatBoost", "skrub")
 }
 _FOREST = {"forest": _seeded("sklearn.ensemble.RandomForestClassifier")}

@@ -24,7 +24,7 @@ from sklearn.tree import DecisionTreeClassifier
 import ordsel
 from ordsel.catalogue import METHODS
 from ordsel_server import __version__, demo
-from tests.app.harness import LINEAR, PATIENCE, in_process, ok, stored_files, until
+from tests.app.harness import LINEAR, PATIENCE, in_process, in_thread, ok, stored_files, until
 
 DATA = {"dataset": "loans", "target": "risk", "class_order": demo.RISKS}
 TREE = {"kind": "decision_tree", "max_depth": 3}
@@ -174,8 +174,8 @@ def main():
         data = Path(scratch) / "data"
         with in_process(data) as api:
             replies = [[path, body, ask(api, path, body)] for path, body in fill(api)]
-        # This server stops before its worker has started, and so leaves a job in the queue.
-        with in_process(data) as api:
+        # With no fork server, it stops before its worker has started, and leaves a job queued.
+        with in_thread(data, warm_workers=False) as api:
             ok(api.fit("unfinished", wait=0, **DATA), 202)
         with closing(sqlite3.connect(data / "catalogue" / "catalogue.db")) as db:
             assert db.execute("SELECT 1 FROM jobs WHERE status = 'queued'").fetchall()

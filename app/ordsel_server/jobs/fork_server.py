@@ -23,14 +23,18 @@ _MESSAGE_BYTES = 4096
 
 
 class ForkServer:
-    """For Linux. When it dies, so do its workers."""
+    """For Linux. When it dies, so do its workers.
 
-    def __init__(self) -> None:
+    `warm_up` runs now, and then before each fork until it says that it has succeeded.
+    """
+
+    def __init__(self, warm_up: Callable[[], bool]) -> None:
+        self.started_warm = warm = warm_up()
         self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._lock = threading.Lock()
         self.alive = True
         with theirs:
-            self.pid = _fork(lambda: _serve(theirs))
+            self.pid = _fork(lambda: _serve(theirs, warm_up, warm))
 
     def start_worker(self, channel: socket.socket, priority: str) -> "ForkedProcess | None":
         """None if the fork server has died."""
@@ -83,7 +87,7 @@ class ForkedProcess:
         return code
 
 
-def _serve(channel: socket.socket) -> None:
+def _serve(channel: socket.socket, warm_up: Callable[[], bool], warm: bool) -> None:
     """Until the server ends. A request is a priority for a new worker, or the id of an old one."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
@@ -104,10 +108,12 @@ def _serve(channel: socket.socket) -> None:
         worker_main.main(descriptor, priority)
 
     def answer(request: Any, descriptors: list[int]) -> int | None:
+        nonlocal warm
         if not descriptors:
             ended, status = os.waitpid(request, os.WNOHANG)
             return os.waitstatus_to_exitcode(status) if ended else None
         try:
+            warm = warm or warm_up()
             return _fork(lambda: work(descriptors[0], request))
         finally:
             os.close(descriptors[0])

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import nnls
 
-from ordsel.core.arrays import Indices, Matrix, Vector
+from ordsel.core.arrays import Cube, Indices, Matrix, Vector
 
 # A pull towards equal weights, as strong as the errors of this many rows.
 SHRINKAGE_ROWS = 20
@@ -22,17 +22,24 @@ TIME_PRICE, NOISY_ROWS = 0.012, 1000
 BASE_COST = 5e-7
 
 
+def errors(
+    probabilities: Sequence[Matrix], y: Indices, weight: Vector | None, ordered: bool
+) -> Cube:
+    """Members x rows x classes. The sum of a member's squares is its score."""
+    found = np.array(probabilities)
+    found[:, np.arange(len(y)), y] -= 1
+    if ordered:
+        found.cumsum(axis=2, out=found)
+    if weight is not None:
+        found *= np.sqrt(weight)[:, None]
+    return found
+
+
 def error_products(
     probabilities: Sequence[Matrix], y: Indices, weight: Vector | None, ordered: bool
 ) -> Matrix:
     """Members x members: a blend with weights w has the summed score w @ products @ w."""
-    errors = np.array(probabilities)
-    errors[:, np.arange(len(y)), y] -= 1
-    if ordered:
-        errors.cumsum(axis=2, out=errors)
-    if weight is not None:
-        errors *= np.sqrt(weight)[:, None]
-    flat = errors.reshape(len(probabilities), -1)
+    flat = errors(probabilities, y, weight, ordered).reshape(len(probabilities), -1)
     return np.asarray(np.einsum("ij,kj->ik", flat, flat))  # BLAS varies with its threads
 
 

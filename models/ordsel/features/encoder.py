@@ -71,7 +71,7 @@ class Encoder(Storable):
     def features(self) -> list[str]:
         return [column.name for column in self.columns]
 
-    @property
+    @cached_property
     def types(self) -> list[str]:
         return [column.type for column in self.columns]
 
@@ -193,7 +193,10 @@ class Encoder(Storable):
         assembly, report = self._assembly, Report()
         if matrix.ndim != 2 or matrix.shape[1] != len(self.columns):
             raise Invalid(f"Expected rows of {len(self.columns)} values, not shape {matrix.shape}.")
-        values = matrix[:, assembly.is_quantity].astype(np.float64, order="C", copy=False)
+        numbers = (
+            matrix[:, assembly.is_quantity] if assembly.categories or assembly.texts else matrix
+        )
+        values = np.array(numbers, np.float64, order="C")
         assembly.check_scale(values, report, lambda i, j: values[i, j])
         codes = None
         if assembly.categories:

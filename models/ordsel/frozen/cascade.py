@@ -14,26 +14,30 @@ from ordsel.kernels.selection import most_probable
 
 
 class Cascade(Predictor):
-    """A quick member's competence is its blend's lead in the row. A slow one's is the `margin`."""
+    """A quick member's competence is its blend's lead in the row. A slow one's is the `margin`.
+
+    At a margin of 0 the quick blend answers every row, so there need be no slow one.
+    """
 
     form = "cascade"
 
     quick: Average
-    slow: Average
+    slow: Average | None
     margin: float
     ordered: bool
 
     def is_sound(self) -> bool:
         shape = self.n_features, 1, self.n_classes
-        return self.quick.shape == self.slow.shape == shape and 0 <= self.margin <= 1
+        fits = all(blend.shape == shape for blend in (self.quick, self.slow) if blend)
+        return fits and 0 <= self.margin <= bool(self.slow)
 
     @cached_property
     def cost(self) -> float:
-        return self.quick.cost + self.margin * self.slow.cost
+        return self.quick.cost + self.margin * (self.slow.cost if self.slow else 0)
 
     @cached_property
     def pool(self) -> Block:
-        return Pool(blocks=[self.quick.pool, self.slow.pool])
+        return Pool(blocks=[blend.pool for blend in (self.quick, self.slow) if blend])
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -43,7 +47,7 @@ class Cascade(Predictor):
     def answer(self, X: Matrix, outputs: Collection[str]) -> Answer:
         probabilities = self.quick(X)[:, 0]
         lead = leads(probabilities, self.ordered)
-        if (unsure := lead < self.margin).any():
+        if self.slow and (unsure := lead < self.margin).any():
             probabilities[unsure] = self.slow(X[unsure])[:, 0]
         return {name: self._output(name, X, probabilities, lead) for name in outputs}
 
@@ -57,7 +61,7 @@ class Cascade(Predictor):
         sure = lead >= self.margin
         if name == "route":
             return np.where(sure, ROUTES.index("quick"), ROUTES.index("vote"))
-        quick = np.repeat([True, False], [len(self.quick.weights), len(self.slow.weights)])
+        quick = np.arange(self.pool.shape.members) < len(self.quick.weights)
         if name == "selected":
             return np.asarray(sure[:, None] == quick)
         return np.where(quick, lead[:, None], self.margin)

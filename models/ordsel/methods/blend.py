@@ -87,7 +87,7 @@ class Blending(Method):
             n_features=features,
             n_classes=classes,
             quick=Average.of(blocks[:quick], weights[:quick]),
-            slow=Average.of(blocks[quick:], weights[quick:]),
+            slow=Average.of(blocks[quick:], weights[quick:]) if blocks[quick:] else None,
             margin=self.margin,
             ordered=self.family == "ordinal",
         )
@@ -103,10 +103,10 @@ class Blending(Method):
         parts = self.of or [self.part(member=learner) for learner in default_pool(outline)]
         quick = [part.quick for part in parts]
         quick_first = quick == sorted(quick, reverse=True)
-        if not quick_first or all(quick) or any(quick) != (self.margin is not None):
+        if not quick_first or (self.margin and all(quick)) or any(quick) == (self.margin is None):
             raise Refusal(
-                "A blend that has a `margin` lists its `quick` members and then at least one "
-                "other. A blend without one has no `quick` members."
+                "A blend that has a `margin` lists its `quick` members first and, unless that is "
+                "0, at least one other. A blend without one has no `quick` members."
             )
         parts = [part.resolve(outline) for part in parts]
         members = [(part.member, part.sampled(outline)) for part in parts]

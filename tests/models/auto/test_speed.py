@@ -62,6 +62,18 @@ def test_a_margin_needs_quick_members_and_then_others(table, quick, margin):
         blend.resolve(table().outline())
 
 
+def test_at_a_margin_of_zero_the_quick_members_answer_alone(table):
+    training, X = table(), table(seed=1).X
+    blend = Blend(of=[part | {"quick": True} for part in QUICK], margin=0)
+    model = Predictor.load(fitted(blend, training).dump())
+    answer = model.predict(X, model.outputs)
+    plain = fitted(Blend(of=QUICK), training).predict(X)["probabilities"]
+    assert_allclose(answer["probabilities"], plain, atol=1e-12)
+    assert (answer["route"] == ROUTES.index("quick")).all()
+    assert answer["selected"].shape == (len(X), 2)
+    assert answer["selected"].all()
+
+
 @pytest.fixture
 def wave(monkeypatch):
     """A line is right except near the boundary, where only the dear member is."""
