@@ -2,10 +2,10 @@
 
 import os
 from abc import abstractmethod
+from collections import deque
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
-from itertools import chain
 from typing import Any, Self
 
 import joblib
@@ -60,30 +60,49 @@ class Predictor(Costed):
 
 
 def in_chunks(answer: Callable[..., Answer], X: Matrix, cost: float, *rest: object) -> Answer:
-    """`answer(X, *rest)`. The caller takes the first chunk itself, while the threads wake up."""
+    """`answer(X, *rest)`. The caller takes chunks too, so it never waits for a thread to start."""
     rows = len(X)
     if rows <= 1 or rows * cost < WORTH_A_THREAD:
         return answer(X, *rest)
     cores, threads = _threads(os.getpid())
     most = max(CHUNK_ROWS, int(CHUNK_SECONDS / cost))
     chunks = min(rows, cores * -(-rows // (cores * most)))
-    first, *others = slices(rows, -(-rows // chunks))
-    later = threads.map(lambda part: answer(X[part], *rest), others)
-    return joined(chain([answer(X[first], *rest)], later), rows)
+    waiting = iter([*slices(rows, -(-rows // chunks))])
+    whole: Answer = {}
+
+    def work() -> None:
+        try:
+            for chunk in waiting:
+                _fill(whole, rows, chunk.start, answer(X[chunk], *rest))
+        finally:
+            deque(waiting, 0)  # after an error, the other threads stop too
+
+    others = [threads.submit(work) for _ in range(min(cores, chunks) - 1)]
+    work()
+    for other in others:
+        if not other.cancel():
+            other.result()
+    return whole
 
 
 def joined(parts: Iterable[Answer], rows: int) -> Answer:
     """The answers of consecutive chunks as one. Each is copied and let go as it arrives."""
     whole: Answer = {}
-    start = end = 0
+    start = 0
     for part in parts:
-        for name, values in part.items():
-            if start == 0:
-                whole[name] = np.empty((rows, *values.shape[1:]), values.dtype)
-            end = start + len(values)
-            whole[name][start:end] = values
-        start = end
+        start = _fill(whole, rows, start, part)
     return whole
+
+
+def _fill(whole: Answer, rows: int, start: int, part: Answer) -> int:
+    """Returns the row after the part. Several threads may fill one answer."""
+    end = start
+    for name, values in part.items():
+        if name not in whole:
+            whole.setdefault(name, np.empty((rows, *values.shape[1:]), values.dtype))
+        end = start + len(values)
+        whole[name][start:end] = values
+    return end
 
 
 @cache

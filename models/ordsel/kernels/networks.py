@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from itertools import product
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -13,8 +14,8 @@ from numba.extending import intrinsic
 from ordsel.core.arrays import Cube, IndexMatrix, Indices, Matrix, Vector
 from ordsel.kernels.compiler import helper, inline, kernel
 
-ROWS, OUTPUTS = 4, 8  # a tile: 8 AVX2 accumulators
-BLOCK = 32  # rows that go through all the layers together, while their values are in the cache
+ROWS, OUTPUTS = 6, 8  # a tile: 12 of AVX2's 16 registers
+BLOCK = 30  # rows that go through all the layers together, while their values are in the cache
 
 Activation = Literal["identity", "relu", "tanh", "logistic", "sigmoid_shares"]
 ACTIVATIONS = get_args(Activation)
@@ -91,42 +92,51 @@ def softmax(scores: Cube) -> None:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _tile(_context: Any, X: Any, rows: Any, weights: Any, out: Any, place: Any, floor: Any) -> Any:
-    """Fill `OUTPUTS` columns from `first` in each of `rows`, keeping their sums in registers.
+def _tile(
+    _context: Any, X: Any, rows: Any, strips: Any, weights: Any, out: Any, place: Any, floor: Any
+) -> Any:
+    """Fill these `strips` of `OUTPUTS` columns in these `rows`, keeping the sums in registers.
 
-    The `place` is `at`, `inputs` and `first`. From `at`, the `weights` have the columns' biases,
-    and then their factors for each input. No result is below the `floor`.
+    The `place` is `at` and `inputs`. From `at`, each strip's `weights` are its biases, and then
+    its factors for each input. No result is below the `floor`.
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         X, weights, out = (
-            context.make_array(signature.args[i])(context, builder, args[i]) for i in (0, 2, 3)
+            context.make_array(signature.args[i])(context, builder, args[i]) for i in (0, 3, 4)
         )
-        rows, (at, inputs, first) = (cgutils.unpack_tuple(builder, args[i]) for i in (1, 4))
-        vector, zero = ir.VectorType(ir.DoubleType(), OUTPUTS), first.type(0)
-        strips = builder.bitcast(builder.gep(weights.data, [at]), vector.as_pointer())
+        rows, strips, (at, inputs) = (cgutils.unpack_tuple(builder, args[i]) for i in (1, 2, 5))
+        vector, zero, one = ir.VectorType(ir.DoubleType(), OUTPUTS), at.type(0), at.type(1)
+        layer = builder.bitcast(builder.gep(weights.data, [at]), vector.as_pointer())
+
+        def strip_weights(strip: Any, i: Any) -> Any:
+            i = builder.add(builder.mul(strip, builder.add(inputs, one)), i)
+            return builder.load(builder.gep(layer, [i]), align=8)
 
         def cell(array: Any, row: Any, column: Any) -> Any:
             width = builder.extract_value(array.shape, 1)
             return builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
 
         def broadcast(value: Any) -> Any:
-            one = builder.insert_element(vector(None), value, zero)
-            return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), OUTPUTS)(None))
+            some = builder.insert_element(vector(None), value, zero)
+            return builder.shuffle_vector(some, some, ir.VectorType(ir.IntType(32), OUTPUTS)(None))
 
-        sums = [cgutils.alloca_once_value(builder, builder.load(strips, align=8)) for _ in rows]
+        sums = [
+            (row, strip, cgutils.alloca_once_value(builder, strip_weights(strip, zero)))
+            for row, strip in product(rows, strips)
+        ]
         with cgutils.for_range(builder, inputs) as loop:
-            strip = builder.gep(strips, [builder.add(loop.index, first.type(1))])
-            factors = builder.load(strip, align=8)
-            for row, total in zip(rows, sums, strict=True):
+            for row, strip, total in sums:
                 x = broadcast(builder.load(cell(X, row, loop.index)))
+                factors = strip_weights(strip, builder.add(loop.index, one))
                 builder.store(_multiply_add(builder, x, factors, builder.load(total)), total)
-        for row, total in zip(rows, sums, strict=True):
-            value, least = builder.load(total), broadcast(args[5])
+        for row, strip, total in sums:
+            value, least = builder.load(total), broadcast(args[6])
             value = builder.select(builder.fcmp_ordered("<", value, least), least, value)
-            builder.store(value, builder.bitcast(cell(out, row, first), vector.as_pointer()), 8)
+            first = cell(out, row, builder.mul(strip, at.type(OUTPUTS)))
+            builder.store(value, builder.bitcast(first, vector.as_pointer()), 8)
 
-    return types.void(X, rows, weights, out, place, floor), generate
+    return types.void(X, rows, strips, weights, out, place, floor), generate
 
 
 @partial(helper, forceinline=True, fastmath={"reassoc", "contract"})
@@ -140,17 +150,22 @@ def _dot(X: Matrix, row: int, inputs: int, weights: Vector, at: int) -> float:
 @inline
 def _affine(X: Matrix, weights: Vector, at: int, layer: Indices, out: Matrix) -> None:
     """The weights come in strips of `OUTPUTS` columns or, for a narrow layer, of one."""
-    inputs, strip, last = layer[0], layer[2], len(out) - 1
-    floor = 0.0 if layer[3] == _RELU else -np.inf
-    for first in range(0, out.shape[1], strip):
-        if strip == 1:
+    inputs, floor = layer[0], 0.0 if layer[3] == _RELU else -np.inf
+    if layer[2] == 1:
+        for j in range(out.shape[1]):
             for row in range(len(out)):
-                out[row, first] = max(weights[at] + _dot(X, row, inputs, weights, at + 1), floor)
-        else:
-            for row in range(0, len(out), ROWS):
-                rows = row, min(row + 1, last), min(row + 2, last), min(row + 3, last)
-                _tile(X, rows, weights, out, (at, inputs, first), floor)
-        at += (inputs + 1) * strip
+                out[row, j] = max(weights[at] + _dot(X, row, inputs, weights, at + 1), floor)
+            at += inputs + 1
+        return
+    whole, last = len(out) - len(out) % ROWS, out.shape[1] // OUTPUTS - 1
+    for strip in range(last + 1):
+        for i in range(0, whole, ROWS):
+            rows = i, i + 1, i + 2, i + 3, i + 4, i + 5
+            _tile(X, rows, (strip,), weights, out, (at, inputs), floor)
+    for j in range(0, last + 1, 4):  # the rows left over go alone, through strips abreast
+        for row in range(whole, len(out)):
+            strips = j, min(j + 1, last), min(j + 2, last), min(j + 3, last)
+            _tile(X, (row,), strips, weights, out, (at, inputs), floor)
 
 
 @inline
