@@ -47,7 +47,7 @@ class Expansion(Block):
 
     @cached_property
     def cost(self) -> float:
-        return float(self.vectors.size * 2e-10 + self.duals.size * 1e-9 + len(self.duals) * 2e-9)
+        return float(self.vectors.size * 7e-11 + self.duals.size * 1e-9 + len(self.duals) * 1e-9)
 
     def __call__(self, X: Matrix) -> Cube:
         out = np.empty((len(X), 1, self.shape.width))

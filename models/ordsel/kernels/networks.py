@@ -64,6 +64,20 @@ def exponentiate(values: Vector) -> None:
         values[i] = _exp(values[i])
 
 
+@kernel
+def covariance_terms(
+    squares: Matrix, smooth: float, rough: float, decay: float, rounding: float
+) -> Cube:
+    """The two terms of a Gaussian process's covariance, at these squared distances."""
+    terms = np.empty((2, *squares.shape))
+    for row in range(len(squares)):
+        for j in range(squares.shape[1]):
+            square = squares[row, j]
+            terms[0, row, j] = smooth * _exp(-0.5 * square)
+            terms[1, row, j] = rough * _exp((rounding - math.sqrt(square + rounding**2)) * decay)
+    return terms
+
+
 @inline
 def _softmax(values: Vector, width: int) -> None:
     for first in range(len(values) // width):

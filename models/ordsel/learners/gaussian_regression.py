@@ -25,7 +25,7 @@ from ordsel.frozen.expansion import TILE
 from ordsel.frozen.neighbours import Points
 from ordsel.frozen.networks import Layer
 from ordsel.kernels.dense import squared_distances
-from ordsel.kernels.networks import exponentiate
+from ordsel.kernels.networks import covariance_terms
 
 # The likelihood costs the cube of the rows, so it is summed over a few independent batches.
 BATCH_ROWS, BATCHES = 400, 3
@@ -68,7 +68,7 @@ class PosteriorMean(Block):
 
     @cached_property
     def cost(self) -> float:
-        return float(self.points.size * 2e-10 + self.duals.size * 2e-10 + len(self.duals) * 6e-9)
+        return float(self.points.size * 7e-11 + self.duals.size * 1e-10 + len(self.duals) * 2e-9)
 
     @cached_property
     def _weighted(self) -> Layer:
@@ -78,7 +78,7 @@ class PosteriorMean(Block):
         out = np.empty((len(X), 1, self.shape.width))
         for rows in slices(len(X), TILE // max(len(self.duals), 1)):
             squares = squared_distances((X[rows] - self.centre) / self.lengths, self.points)
-            terms = _terms(squares, self.smooth, self.rough, self.decay, self.rounding)
+            terms = covariance_terms(squares, self.smooth, self.rough, self.decay, self.rounding)
             out[rows] = self._weighted(np.add(*terms))
         return out
 
@@ -115,7 +115,7 @@ def regress(
     noise += variance - smooth - rough
     X = X * scales
     squares = _squares(X)
-    covariance = np.add(*_terms(squares, smooth, rough, decay, rounding))
+    covariance = np.add(*covariance_terms(squares, smooth, rough, decay, rounding))
     alone = _alone(covariance * (squares > JITTER * spacing**2), COMPANY * (smooth + rough))
     covariance[alone] = covariance[:, alone] = 0
     precision, _ = _inverse(covariance, noise / weight + JITTER * variance)
@@ -145,7 +145,7 @@ def negative_log_likelihood(logs: Vector, batch: Batch) -> tuple[float, Vector]:
     smooth, rough, decay, noise = np.exp(logs[:4])
     X = X * np.exp(logs[4] + logs[5:])
     squares = _squares(X)
-    broad, near = _terms(squares, smooth, rough, decay)
+    broad, near = covariance_terms(squares, smooth, rough, decay, 0.0)
     precision, log_determinant = _inverse(broad + near, noise / weight + JITTER * (smooth + rough))
     duals = precision @ Y
     slopes = (precision - duals @ duals.T / Y.shape[1]) / 2  # by each cell of the covariance
@@ -180,16 +180,6 @@ def _most_probable(batches: list[Batch], length_spread: float) -> Vector:
     bounds = [(-4, 4)] * len(mean)
     best = minimize(loss, 0 * mean, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return np.asarray(mean + sd * best.x)
-
-
-def _terms(
-    squares: Matrix, smooth: float, rough: float, decay: float, rounding: float = 0.0
-) -> tuple[Matrix, Matrix]:
-    terms = np.empty((2, *squares.shape))
-    np.multiply(squares, -0.5, out=terms[0])
-    np.multiply(rounding - np.sqrt(squares + rounding**2), decay, out=terms[1])
-    exponentiate(terms.ravel())
-    return smooth * terms[0], rough * terms[1]
 
 
 def _spacing(X: Matrix) -> float:
