@@ -65,7 +65,7 @@ class Assembly:
         self.names = tuple(column.name for column in columns)
         self.quantity_names = tuple(column.name for column in self.quantities)
         self.category_names = tuple(column.name for column in self.categories)
-        self.has_dates = any(column.type == "date" for column in self.quantities)
+        self.dates = [j for j, column in enumerate(self.quantities) if column.type == "date"]
         self.scaling = np.array([*map(_scaling, self.quantities)], np.float64).reshape(-1, 11)
         self.fill_codes = np.array([column.fill for column in self.categories], np.int64)
         self.drift = Drift([*self.quantities, *self.texts, *self.categories])
@@ -119,25 +119,32 @@ class Assembly:
 
     def values(self, cells: list[Any], height: int, report: Report) -> Matrix:
         """JSON cells, row after row, as numbers with NaN for the missing."""
+        for j in self.dates:
+            self._read_in_place(cells, j, report)
+        if not _are_numbers(cells, types := set(map(type, cells))):
+            for j, column in enumerate(self.quantities):
+                if column.type != "date":
+                    self._read_in_place(cells, j, report)
+            types.add(NoneType)
+        if NoneType in types:
+            cells = [math.nan if cell is None else cell for cell in cells]
         values = np.empty((height, len(self.quantities)))
-        if not cells:
-            return values
-        layout = f"{len(cells)}d"  # struct fills an array several times faster than NumPy does
-        with suppress(OverflowError, struct.error):
-            types = set(map(type, cells))
-            given = filter(None, cells) if NoneType in types else cells
-            if not self.has_dates and types <= _NUMBERS and math.isfinite(sum(given)):
-                if NoneType in types:
-                    cells = [math.nan if cell is None else cell for cell in cells]
-                struct.pack_into(layout, values.data, 0, *cells)
-                return values
-        for i, (cell, column) in enumerate(zip(cells, cycle(self.quantities))):
-            if type(cell) is not float or not math.isfinite(cell) or column.type == "date":
-                if (value := self.read(column, report, cell)) is None:
-                    raise report.unreadable(i // len(self.quantities), column, cell)
-                cells[i] = value / column.step
-        struct.pack_into(layout, values.data, 0, *cells)
+        if cells:  # struct fills an array several times faster than NumPy does
+            struct.pack_into(f"{len(cells)}d", values.data, 0, *cells)
         return values
+
+    def _read_in_place(self, cells: list[Any], j: int, report: Report) -> None:
+        """Make each cell of one column a float, or None. A text that recurs is read once."""
+        column, count, texts = self.quantities[j], len(self.quantities), dict[str, float]()
+        for i in range(j, len(cells), count):
+            if type(cell := cells[i]) is float and math.isfinite(cell) and column.type != "date":
+                continue
+            if type(cell) is not str or (value := texts.get(cell)) is None:
+                if (value := self.read(column, report, cell)) is None:
+                    raise report.unreadable(i // count, column, cell)
+                if type(cell) is str:
+                    texts[cell] = value
+            cells[i] = None if math.isnan(value) else value / column.step
 
     def codes(self, cells: list[Any], report: Report) -> IndexMatrix:
         """JSON cells, row after row, as positions among their columns' levels."""
@@ -202,6 +209,14 @@ class Assembly:
             scores[rows] = column.scores(texts)
             missing += texts.count(None)
         return scores, missing
+
+
+def _are_numbers(cells: list[Any], types: set[type]) -> bool:
+    """Whether each is a finite number or None."""
+    with suppress(OverflowError):
+        given = filter(None, cells) if NoneType in types else cells
+        return types <= _NUMBERS and math.isfinite(sum(given, 0.0))
+    return False
 
 
 def _scaling(column: Quantity) -> tuple[float, ...]:
