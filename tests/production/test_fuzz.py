@@ -51,7 +51,7 @@ def test_no_request_gets_a_500_or_a_reply_outside_the_schema(launch, tmp_path):
     ok(api.predict(demo.SELECTION))
     api.process.terminate()
     api.process.wait()
-    lines = [json.loads(line) for line in api.log.read_text().splitlines() if line[:1] == "{"]
+    lines = [json.loads(line) for line in api.log.read_bytes().splitlines() if line[:1] == b"{"]
     requests = [line for line in lines if "ms" in line and line["path"] != "/readyz"]
     statuses = Counter(line["status"] for line in requests)
     print("Replies:", dict(sorted(statuses.items())))
