@@ -4,7 +4,7 @@ Most of a small call's time does not depend on its rows, and no row's answer dep
 """
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -30,6 +30,19 @@ class _Bundle:
             own = slice(start, start := start + len(X))
             answers.append({name: values[own] for name, values in whole})
         return answers
+
+    def settle(self) -> None:
+        """An error may quote a row, so it goes only to the request that meets it alone."""
+        try:
+            for (_, future), answer in zip(self.requests, self.answers(), strict=True):
+                if not future.cancelled():
+                    future.set_result(answer)
+        except Exception as error:
+            for X, future in self.requests:
+                if len(self.requests) > 1:
+                    replace(self, requests=[(X, future)]).settle()
+                elif not future.done():
+                    future.set_exception(error)
 
 
 class Bundles:
@@ -59,11 +72,4 @@ class Bundles:
                 loop.call_soon(self._answer_when_quiet, key, bundle, bundle.rows)
                 return
             del self._open[key]
-        try:
-            for (_, future), answer in zip(bundle.requests, bundle.answers(), strict=True):
-                if not future.cancelled():
-                    future.set_result(answer)
-        except Exception as error:
-            for _, future in bundle.requests:
-                if not future.done():
-                    future.set_exception(error)
+        bundle.settle()

@@ -60,10 +60,23 @@ def test_each_request_gets_the_answer_that_it_would_get_alone(models, calls):
         assert all(np.array_equal(answer[name], alone[name]) for name in alone)
 
 
-def test_a_cancelled_request_holds_up_no_other_and_a_fault_reaches_all(models, monkeypatch):
+def test_a_cancelled_request_holds_up_no_other(models):
     requests = [request(models[0], [row], ["labels"]) for row in demo.ROWS]
     gone, answer = together(requests, cancelled=[0])
     assert isinstance(gone, asyncio.CancelledError)
     assert models[0].target.classes[answer["labels"].item()] == "high"
-    monkeypatch.setattr(FittedModel, "predict", lambda *_: 1 / 0)
-    assert [type(one) for one in together(requests)] == [ZeroDivisionError] * 2
+
+
+def test_an_error_reaches_only_the_request_whose_row_caused_it(models, monkeypatch):
+    requests = [request(models[0], [row], ["labels"]) for row in demo.ROWS]
+    secret, predict = requests[0][1].rows.matrix(), FittedModel.predict
+
+    def fussy(model, X, *asked):
+        if (secret == X).all(axis=1).any():
+            raise ValueError(f"{secret} is too large")
+        return predict(model, X, *asked)
+
+    monkeypatch.setattr(FittedModel, "predict", fussy)
+    error, answer = together(requests)
+    assert isinstance(error, ValueError)
+    assert models[0].target.classes[answer["labels"].item()] == "high"
