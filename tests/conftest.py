@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -8,6 +9,16 @@ import pytest
 def pytest_addoption(parser):
     about = "run the tests of a service on PostgreSQL, S3 and Dask; .ci/cluster installs them"
     parser.addoption("--cluster", action="store_true", help=about)
+
+
+def pytest_sessionstart(session):
+    """Before a test's module can run Polars. A cluster's workers need variables that come later."""
+    runs_tests = not session.config.pluginmanager.has_plugin("dsession")  # xdist's controller
+    if sys.platform == "linux" and runs_tests and not session.config.getoption("cluster"):
+        from ordsel_server.warmup import start_fork_server
+        from tests.app import harness
+
+        harness.forks = start_fork_server()
 
 
 def pytest_collection_modifyitems(config, items):

@@ -25,6 +25,8 @@ DEFAULTS = {"warm_workers": False, "worker_priority": "normal", "log_level": "er
 COMMAND = [sys.executable, "-m", "ordsel_server.cli"]
 # Enough for the first start, which compiles the kernels.
 PATIENCE = 300
+# The fork server that a test run's services share. Without one, each worker takes seconds to start.
+forks = None
 
 
 class Client(httpx.Client):
@@ -122,7 +124,7 @@ def stored_files(folder):
 
 @contextmanager
 def in_thread(data_dir, ready=True, **settings):
-    app = create_app(Settings(data_dir=data_dir, **DEFAULTS | settings))
+    app = create_app(Settings(data_dir=data_dir, **DEFAULTS | settings), forks)
     config = uvicorn.Config(app, log_config=None, access_log=False, http=Connection, ws="none")
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:

@@ -174,7 +174,7 @@ def main():
         data = Path(scratch) / "data"
         with in_process(data) as api:
             replies = [[path, body, ask(api, path, body)] for path, body in fill(api)]
-        # With no fork server, it stops before its worker has started, and leaves a job queued.
+        # It has no fork server, so it stops before its worker has started, with a job queued.
         with in_thread(data, warm_workers=False) as api:
             ok(api.fit("unfinished", wait=0, **DATA), 202)
         with closing(sqlite3.connect(data / "catalogue" / "catalogue.db")) as db:

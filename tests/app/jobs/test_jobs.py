@@ -122,7 +122,8 @@ def test_a_job_that_does_not_fit_beside_an_earlier_one_waits_for_it(napping, tmp
     assert [api.job(id, "succeeded")["attempts"] for id in (first, second)] == [1, 1]
 
 
-def test_a_fault_in_a_job_is_logged_without_its_message(napping, capfd):
+def test_a_fault_in_a_job_is_logged_without_its_message(napping, capfd, monkeypatch):
+    monkeypatch.setattr("tests.app.harness.forks", None)  # its workers log elsewhere
     api = napping()
     assert "secret value" not in str(api.job(api.nap(bug=True), "failed"))
     log = capfd.readouterr().err
