@@ -22,7 +22,7 @@ def warm_worker() -> None:
 
 
 def start_fork_server() -> ForkServer:
-    """Call it before this process runs a thread, opens a database or uses a table."""
+    """Call it before this process uses a table, or has a connection or a pool of threads."""
     return ForkServer(_warm_from_cache)
 
 

@@ -23,22 +23,28 @@ def encode_frame(encoder: Encoder, table: Any, names: Names) -> Encoded:
     if not len(table):
         raise Invalid("The table has no data rows.")
     names, places = _columns(names, tuple(encoder.features))
-    types = {*map(_type_name, _dtypes(table))}
-    if types <= {"float64", "int64"} and set(encoder.types) == {"number"}:
+    dtypes = _dtypes(table)
+    types = {*map(_type_name, set(dtypes))}
+    if types <= {"float64", "int64"} and encoder.all_numbers:
         matrix = table.to_numpy() if hasattr(table, "to_numpy") else table
         if matrix.dtype != object:  # as it is with pandas' NA
             return encoder.from_matrix(matrix if places is None else matrix[:, places])
     # A float32 must be read as the decimal that it stands for, and a date is not a number.
-    special = any(name.startswith(("float32", "date", "time")) for name in types)
-    if len(table) <= FEW_ROWS and not special and (rows := _json_rows(table)):
+    special = any(name.startswith(("float32", "float[", "date", "time")) for name in types)
+    # A column of objects becomes text, in which a model with a decimal comma reads 1.234 as 1234.
+    boxed = "object" in types and any(
+        kind == "number" and _type_name(dtypes[j]) == "object"
+        for kind, j in zip(encoder.types, places or range(len(names)), strict=True)
+    )
+    if (boxed or len(table) <= FEW_ROWS) and not special and (rows := _json_rows(table)):
         return encoder.from_rows(rows, names)
     return encoder.from_frame(plain_types(pl.DataFrame(columns_named(table, names, places))))
 
 
-def _dtypes(table: Any) -> set[Any]:
+def _dtypes(table: Any) -> Any:
     if isinstance(table, np.ndarray):
-        return {table.dtype}
-    return set(table.dtypes if isinstance(table, pl.DataFrame) else table.dtypes.to_numpy())
+        return [table.dtype] * table.shape[1]
+    return table.dtypes if isinstance(table, pl.DataFrame) else table.dtypes.to_numpy()
 
 
 def _json_rows(table: Any) -> list[Any] | None:

@@ -61,7 +61,7 @@ class Expansion(Block):
         return Layer.product(self.vectors)
 
     def _similarity(self, X: Matrix) -> Matrix:
-        if self.kernel == "rbf":
+        if self.kernel == "rbf" or not len(self.duals):  # a layer needs an output
             distances = squared_distances(X, self.vectors)
             distances *= -self.gamma
             exponentiate(distances.ravel())

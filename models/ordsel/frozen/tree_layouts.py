@@ -42,9 +42,9 @@ class Sweep(NamedTuple):
 
     @classmethod
     def of(cls, splits: Splits, roots: Indices, leaves: Matrix) -> Self | None:
-        """None if a tree has too many leaves."""
+        """None if a tree has too many leaves, or if the trees share them."""
         found, own, starts = number_leaves(splits, roots)
-        if not len(starts):
+        if not len(starts) or len(own) > len(leaves):
             return None
         steps = np.zeros(len(found), STEP)
         thresholds, runs, steps["run"], steps["rank"] = _ranked(splits, found[:, 0], SWEEP_RUN)

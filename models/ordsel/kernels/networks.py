@@ -150,6 +150,8 @@ def _tile(
             first = cell(out, row, builder.mul(strip, at.type(OUTPUTS)))
             builder.store(value, builder.bitcast(first, vector.as_pointer()), 8)
 
+    if X.layout != "C":
+        raise TypeError("The rows must be contiguous")
     return types.void(X, rows, strips, weights, out, place, floor), generate
 
 

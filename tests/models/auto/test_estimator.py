@@ -145,3 +145,13 @@ def test_a_row_is_read_alike_alone_and_in_a_large_frame(convert, columns):
     assert np.array_equal(alone, model.predict_proba(X)[:20])
     with pytest.raises(ValueError, match="no data rows"):
         model.predict(X[:0])
+
+
+@pytest.mark.parametrize("dtype", [object, "float32[pyarrow]"])
+@pytest.mark.parametrize("rows", [1, FEW_ROWS + 1])
+def test_a_number_is_itself_to_a_model_that_learnt_decimal_commas(dtype, rows):
+    sizes = np.linspace(0, 3, 60)
+    X = pd.DataFrame({"size": [f"{size:.2f}".replace(".", ",") for size in sizes]})
+    model = Auto().fit(X, sizes + np.arange(60) % 3 > 2.3)
+    found = model.predict_proba(pd.DataFrame({"size": pd.Series([1.234] * rows, dtype=dtype)}))
+    assert np.array_equal(found[:1], model.predict_proba(pd.DataFrame({"size": [1.234]})))

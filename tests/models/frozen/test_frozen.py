@@ -66,6 +66,7 @@ def test_matches_its_source_after_storage_in_any_batch(learner, classes):
     [
         Ridge(),
         svm.SVR(),
+        svm.SVR(kernel="linear", epsilon=1e6),  # with no support vectors
         ensemble.RandomForestRegressor(5),
         ensemble.HistGradientBoostingRegressor(max_iter=5),
     ],

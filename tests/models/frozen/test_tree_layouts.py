@@ -71,7 +71,8 @@ def test_a_larger_tree_is_not_swept():
     assert small(frozen(forest(257))) is None
 
 
-def test_splits_that_a_file_shares_are_not_multiplied():
+def test_splits_and_leaves_that_a_file_shares_are_not_multiplied():
+    assert Sweep.of(np.zeros(0, SPLIT), np.full(9, -1), np.ones((1, 1))) is None
     ladder = np.zeros(7, SPLIT)
     ladder["children"] = np.array([1, 2, 3, 4, 5, 6, -1])[:, None]
     assert Sweep.of(ladder, np.zeros(9, int), np.ones((1, 1))) is None
