@@ -66,7 +66,7 @@ def encode(
         if _all_numbers(encoder, columns):
             return encoder.from_matrix(np.array(columns, np.float64).T)
     columns = [
-        values if kind == "number" else as_meant(values, DTYPES.get(tensor.datatype, values.dtype))
+        values if kind == "number" else _as_labels(tensor, values)
         for values, tensor, kind in zip(columns, tensors, encoder.types, strict=True)
     ]
     if few:
@@ -105,6 +105,12 @@ def _check_height(rows: int, check: Callable[[int], None]) -> None:
 
 def _all_numbers(encoder: Encoder, arrays: Sequence[Array]) -> bool:
     return encoder.all_numbers and all(array.dtype.kind in "iuf" for array in arrays)
+
+
+def _as_labels(tensor: RequestInput, values: Array) -> Array:
+    if values.dtype.kind == "f" and (infinite := np.isinf(values)).any():
+        raise _refusal(tensor, f"is infinite in row {infinite.argmax()}")
+    return as_meant(values, DTYPES.get(tensor.datatype, values.dtype))
 
 
 def _cells(values: Array) -> list[Any]:

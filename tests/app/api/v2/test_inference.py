@@ -308,6 +308,14 @@ def test_a_narrow_float_finds_its_category(api, name, datatype):
         assert ok(api.post(f"/v2/models/{name}/infer", **request))["outputs"][0]["data"] == [2]
 
 
+@pytest.mark.parametrize("rows", [2, 3000])
+@pytest.mark.parametrize("column", ["income", "housing"])
+def test_infinity_is_refused_among_few_and_among_many(api, column, rows):
+    arrays = {name: np.ones(rows) for name in demo.ROWS[0]}
+    arrays[column][1] = np.inf
+    failed(api.post(f"/v2/models/{demo.ORDINAL}/infer", **packed(arrays)), 400, column, "ow 1")
+
+
 def test_a_row_is_answered_alike_among_few_and_among_many(api):
     gaps = [column | {"shape": [3], "data": [*column["data"], None]} for column in COLUMNS]
     many = [column | {"shape": [3000], "data": column["data"] * 1000} for column in gaps]
