@@ -1,12 +1,12 @@
 # docker build -t ordsel [--build-arg EXTRAS=postgres,s3,dask] .
-FROM python:3.13-slim AS build
+FROM python:3.14-slim AS build
 ARG EXTRAS=""
 RUN pip install --quiet uv && python -m venv --without-pip /opt/ordsel
 WORKDIR /src
 COPY . .
 RUN uv pip install --quiet --python /opt/ordsel --compile-bytecode ".[$EXTRAS]"
 
-FROM python:3.13-slim
+FROM python:3.14-slim
 COPY --from=build /opt/ordsel /opt/ordsel
 # Numba reads its cache only from a folder that it can write, and the code is read-only.
 ENV PATH=/opt/ordsel/bin:$PATH \

@@ -13,7 +13,7 @@ import numpy as np
 from deslib import dcs, des, static
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.tree._tree import Tree
+from sklearn.tree._tree import NODE_DTYPE, Tree
 from timing import seconds
 
 
@@ -27,7 +27,8 @@ class Side:
             tree.n_classes_ = state["values"].shape[2]
             tree.classes_ = np.arange(tree.n_classes_)
             tree.tree_ = Tree(X.shape[1], np.array([tree.n_classes_]), 1)
-            tree.tree_.__setstate__(state)
+            nodes = state["nodes"][list(NODE_DTYPE.names)].astype(NODE_DTYPE)
+            tree.tree_.__setstate__(state | {"nodes": nodes})
             self.pool.append(tree)
 
     def fit(self, variant, name, options):

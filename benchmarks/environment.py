@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 
 HERE = Path(__file__).parent
+# DESlib's scikit-learn has no build for a later Python. uv finds or fetches one.
+PYTHONS = {"deslib": ">=3.11,<3.14"}
 
 
 @cache
@@ -17,7 +19,8 @@ def peer_python(name: str) -> Path:
     folder = HERE / ".peers" / name
     python = folder / "bin" / "python"
     uv = [sys.executable, "-m", "uv", "--quiet"]
-    subprocess.run([*uv, "venv", "--allow-existing", "-p", sys.executable, folder], check=True)
+    base = ["--no-project", "-p", PYTHONS.get(name, sys.executable)]
+    subprocess.run([*uv, "venv", "--allow-existing", *base, folder], check=True)
     requirements = HERE / f"{name}-requirements.txt"
     subprocess.run([*uv, "pip", "install", "-p", python, "-r", requirements], check=True)
     return python

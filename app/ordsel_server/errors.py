@@ -110,13 +110,13 @@ class ProblemDetails(BaseModel):
         return fields | {"code": fields.get("code") or general}
 
     @classmethod
-    def of(cls, problem: Problem) -> "ProblemDetails":
+    def of(cls, problem: Problem) -> ProblemDetails:
         status, title = next(_STATUSES[kind] for kind in type(problem).mro() if kind in _STATUSES)
         own = {"code": problem.code, "detail": problem.detail, "errors": problem.errors}
         return cls.model_validate({"title": title, "status": status, **own})
 
     @classmethod
-    def of_status(cls, status: int, detail: str, title: str) -> "ProblemDetails":
+    def of_status(cls, status: int, detail: str, title: str) -> ProblemDetails:
         """For a request that reached no route."""
         return cls.model_validate({"title": title, "status": status, "detail": detail})
 

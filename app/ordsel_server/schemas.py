@@ -1,13 +1,11 @@
 """What the schemas of several resources share."""
 
 from datetime import datetime
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints
 
 from ordsel.core.schemas import Schema
-
-T = TypeVar("T")
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$"
 MAX_INTEGER = 2**31 - 1
@@ -23,6 +21,6 @@ class Paging(Schema):
     limit: int = Field(100, ge=0, le=10_000, description="How many to return at most.")
 
 
-class Page(BaseModel, Generic[T]):
+class Page[T](BaseModel):
     items: list[T]
     total: int

@@ -101,7 +101,7 @@ def prepared(name):
     dsel = dsel[~tied]
     pool = [
         LogisticRegression(max_iter=1000),
-        LogisticRegression(C=0.01),
+        LogisticRegression(alpha=100),
         LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.5),
         RandomForestClassifier(7, min_samples_leaf=3, random_state=0),
         *(

@@ -31,7 +31,7 @@ def test_the_expected_position(features, error):
 
 def test_the_probability_of_a_selections_label():
     X, y = graded(300, 5, 3)
-    pool = [LogisticRegression(C=C).fit(X[:100], y[:100]) for C in (0.01, 1, 100)]
+    pool = [LogisticRegression(alpha=alpha).fit(X[:100], y[:100]) for alpha in (100, 1, 0.01)]
     model = KNORAU(pool, voting="soft").fit(X[100:], y[100:])
     (label,) = model.predict(X[:1])
     expected = exact(lambda rows: model.predict_proba(rows)[:, label], model, X[:1])

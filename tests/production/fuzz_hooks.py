@@ -48,7 +48,7 @@ def before_call(context, case, kwargs):
 def _is_valid_wait(wait):
     try:
         return 0 <= float(wait) <= 86400
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
 
 

@@ -1,7 +1,6 @@
 """Data folders that releases wrote with write_stored.py must open, whole, in every later one."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -12,8 +11,6 @@ from ordsel.core.storable import _FORMS
 from tests.app.harness import ok
 from tests.production.write_stored import ask
 
-# Read now, since the tests run without any ORDSEL_ variable.
-OLDER = os.environ.get("ORDSEL_OLDER_PYTHON")
 RELEASES = sorted(Path(__file__).with_name("stored").iterdir())
 
 
@@ -65,17 +62,3 @@ def test_every_form_is_in_some_releases_folder():
     stored = forms_in([joblib.load(file) for file in files if file.read_bytes()[:4] != b"PAR1"])
     ours = {form for form, cls in _FORMS.items() if not cls.__module__.startswith("tests")}
     assert ours <= stored
-
-
-@pytest.mark.tools
-def test_it_answers_the_same_under_other_libraries(release, launch, monkeypatch):
-    assert OLDER, "ORDSEL_OLDER_PYTHON must name an interpreter with older libraries"
-    sources = (str(Path(__file__).parents[2] / folder) for folder in ("models", "app"))
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sources))
-    # Or two releases of Numba would each throw away what the other has compiled.
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(Path(OLDER).parents[1] / "numba-cache"))
-    api = launch(command=[OLDER, "-m", "ordsel_server.cli", "serve"])
-    assert_whole(api, release)
-    then, now = (ok(api.get(f"/v1/models/{name}"))["libraries"] for name in ("ola", "unfinished"))
-    for library in ("scikit-learn", "numpy"):
-        assert then[library] != now[library]

@@ -34,7 +34,7 @@ class Bodies:
         self.scratch = scratch
         self.buffers = Quota(settings.max_buffered_bytes, "bytes of requests in memory")
 
-    def open(self, request: Request, limit: str) -> "Body":
+    def open(self, request: Request, limit: str) -> Body:
         """`limit` names a setting."""
         return Body(request, self._settings, limit)
 
@@ -85,7 +85,7 @@ class Body:
         if not stream.eof:
             raise broken
 
-    def __aiter__(self) -> "Body":
+    def __aiter__(self) -> Body:
         return self
 
     async def __anext__(self) -> bytes:

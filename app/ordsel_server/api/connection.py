@@ -58,13 +58,13 @@ class Connection(HttpToolsProtocol):
         self._timer.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         try:
             unread = data
             while unread:
                 unread = self._parse(unread)
         except httptools.HttpParserError:
-            detail = "The request is not valid HTTP, or its URL is over the limit of 64 KiB."
+            detail = "The request is not valid HTTP with one Host, or its URL is over 64 KiB."
             self._refuse(ProblemDetails.of_status(400, detail, "Bad request"))
             return
         # The method is entered once the head is whole.
@@ -91,7 +91,7 @@ class Connection(HttpToolsProtocol):
         """Keeps uvicorn from starting a request that offers an upgrade. `_parse` repeats it."""
         return True
 
-    def _parse(self, data: bytes) -> bytes:
+    def _parse(self, data: bytes | memoryview) -> bytes:
         """What is left to parse, which is nothing unless a request offers another protocol.
 
         The parser skips the body of such a request. A server may ignore the offer (RFC 9110,

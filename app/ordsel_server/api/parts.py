@@ -4,20 +4,18 @@ The lifespan leaves them in the ASGI state, by type.
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import Depends, Request
 
-T = TypeVar("T")
 
-
-def part(state: Mapping[str, Any], kind: type[T]) -> T:
+def part[T](state: Mapping[str, Any], kind: type[T]) -> T:
     found: T = state["parts"][kind]
     return found
 
 
 if TYPE_CHECKING:
-    Use = Annotated[T, ...]
+    type Use[T] = Annotated[T, ...]
 else:
 
     class Use:

@@ -41,9 +41,7 @@ class EncodedResponse(Response):
 class Download(StreamingResponse):
     """A file from a model's version. Its source is closed even if the caller has gone."""
 
-    def __init__(
-        self, parts: Generator[bytes, None, None], name: str, media_type: str, version: int
-    ) -> None:
+    def __init__(self, parts: Generator[bytes], name: str, media_type: str, version: int) -> None:
         headers = {"Content-Disposition": f'attachment; filename="{name}"'}
         super().__init__(parts, 200, headers | {"Ordsel-Version": str(version)}, media_type)
         self._parts = parts

@@ -21,7 +21,7 @@ ANY_TABLE = {"Content-Type": "text/csv"}
 
 @dataclass(frozen=True)
 class FilePrediction:
-    client: "Client"
+    client: Client
     model: str
     file: Path
     options: dict[str, Any]
@@ -66,7 +66,7 @@ class FilePrediction:
 
 @contextmanager
 def passing_dataset(
-    client: "Client", file: Path, reading: dict[str, Any], cause: str
+    client: Client, file: Path, reading: dict[str, Any], cause: str
 ) -> Iterator[str]:
     """Its name, until the block ends. `cause` begins the message for a key that may not upload."""
     name = f"predict-{uuid.uuid4().hex}"

@@ -52,7 +52,7 @@ def list_keys(data_dir: DataDir = DEFAULT_DATA_DIR, as_json: AsJson = False) -> 
     return terminal.print_table(header, map(_row, found))
 
 
-def _row(key: "Key") -> tuple[object, ...]:
+def _row(key: Key) -> tuple[object, ...]:
     rate = f"{key.rate_limit:g}/s" if key.rate_limit else "default"
     status = "revoked" if key.revoked_at else "active"
     return key.id, key.name, key.scope, rate, f"{key.created_at:%Y-%m-%d}", status
@@ -69,7 +69,7 @@ def revoke(
 
 
 @contextmanager
-def _keys(data_dir: Path) -> Iterator["Keys"]:
+def _keys(data_dir: Path) -> Iterator[Keys]:
     from ordsel_server.api.keys import Keys
     from ordsel_server.settings import Settings
     from ordsel_server.storage.storage import existing_catalogue

@@ -55,7 +55,7 @@ def prevalence(
 
 
 def _of_file(
-    client: "Client", path: str, file: Path, reading: dict[str, Any], query: dict[str, Any]
+    client: Client, path: str, file: Path, reading: dict[str, Any], query: dict[str, Any]
 ) -> Any:
     """In one request or, if it is too large for that, as a dataset."""
     try:

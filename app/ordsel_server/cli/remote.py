@@ -52,7 +52,7 @@ Fields = Annotated[
 ]
 
 
-def connect(url: str) -> AbstractContextManager["Client"]:
+def connect(url: str) -> AbstractContextManager[Client]:
     from ordsel_server.cli import client
 
     return client.connect(url)

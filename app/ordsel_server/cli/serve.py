@@ -93,7 +93,7 @@ def _import_scikit_learn() -> None:
         del sys.modules["pandas"]
 
 
-def server_process() -> "FastAPI":
+def server_process() -> FastAPI:
     _import_scikit_learn()
     from ordsel_server.main import create_app
     from ordsel_server.warmup import start_fork_server

@@ -54,7 +54,7 @@ def upload(
     return terminal.print_table(("column", "type", "missing"), rows)
 
 
-def dataset_for(client: "Client", file: Path | None, stored: str | None, read: Reading) -> str:
+def dataset_for(client: Client, file: Path | None, stored: str | None, read: Reading) -> str:
     """The name of a dataset that holds the file as it is now. No other dataset is changed."""
     if file and file != STANDARD_STREAM and not file.exists():
         # Only a bare word: `wine.csv` in the wrong folder must not find last week's upload.
@@ -71,7 +71,7 @@ def dataset_for(client: "Client", file: Path | None, stored: str | None, read: R
     return stored
 
 
-def _store(client: "Client", file: Path, name: str, options: dict[str, Any]) -> Any:
+def _store(client: Client, file: Path, name: str, options: dict[str, Any]) -> Any:
     try:
         return client.send("PUT", f"/v1/datasets/{name}", file, options)
     except Refused as refusal:

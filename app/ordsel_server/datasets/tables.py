@@ -27,7 +27,7 @@ def scan(files: FileStore, dataset: Dataset, *, verify: bool = True) -> Iterator
     with files.open(dataset.file, what, verify=verify) as file:
         try:
             yield pl.scan_parquet(file)
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        except pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError:
             with files.open(dataset.file, what):
                 raise
 

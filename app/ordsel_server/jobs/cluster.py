@@ -29,7 +29,7 @@ SHARED_BYTES = 1 << 20
 
 
 @contextmanager
-def connected(address: str) -> Iterator["Cluster"]:
+def connected(address: str) -> Iterator[Cluster]:
     logging.getLogger("distributed").handlers = logging.getLogger("ordsel").handlers
     with _explained():
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)

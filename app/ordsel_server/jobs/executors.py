@@ -3,15 +3,13 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 
 from ordsel_server.jobs.quota import Quota
 from ordsel_server.jobs.worker_pool import WorkerPool
 from ordsel_server.settings import Settings
-
-T = TypeVar("T")
 
 # Parsing more than this would hold the GIL, and so every other request, for over 3 ms.
 THREAD_BYTES = 1 << 20
@@ -29,11 +27,11 @@ class Executors:
         self._light = Quota(settings.max_queued_tasks, "small tasks")
         self._heavy = Quota(settings.max_queued_tasks, "large tasks")
 
-    async def in_thread(self, function: Callable[..., T], *arguments: Any) -> T:
+    async def in_thread[T](self, function: Callable[..., T], *arguments: Any) -> T:
         with self._light:
             return await asyncio.wrap_future(self._threads.submit(function, *arguments))
 
-    async def in_helper(self, function: Callable[..., T], *arguments: Any) -> T:
+    async def in_helper[T](self, function: Callable[..., T], *arguments: Any) -> T:
         def call() -> T:
             with self.helpers.lend() as helper:
                 return helper.call(function, *arguments)

@@ -36,7 +36,7 @@ class ForkServer:
         with theirs:
             self.pid = _fork(lambda: _serve(theirs, warm_up, warm))
 
-    def start_worker(self, channel: socket.socket, priority: str) -> "ForkedProcess | None":
+    def start_worker(self, channel: socket.socket, priority: str) -> ForkedProcess | None:
         """None if the fork server has died."""
         pid = self._ask(priority, channel.fileno())
         return ForkedProcess(self, pid) if pid else None
@@ -52,7 +52,7 @@ class ForkServer:
             try:
                 socket.send_fds(self._channel, [pickle.dumps(request)], descriptors)
                 reply: int | OSError | None = pickle.loads(self._channel.recv(_MESSAGE_BYTES))
-            except (EOFError, ConnectionError):
+            except EOFError, ConnectionError:
                 self.alive = False
                 self._channel.close()
                 os.waitpid(self.pid, 0)

@@ -21,7 +21,7 @@ class Idempotency:
     fingerprint: str
 
     @classmethod
-    def of(cls, caller: str, key: str, request: str) -> "Idempotency":
+    def of(cls, caller: str, key: str, request: str) -> Idempotency:
         texts = (f"{caller}\n{key}", request)
         return cls(*(hashlib.sha256(text.encode()).hexdigest() for text in texts))
 

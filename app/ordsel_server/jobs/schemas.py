@@ -25,7 +25,7 @@ class Job(BaseModel):
     finished_at: Moment | None
 
     @model_validator(mode="after")
-    def _hide_reserved_version(self) -> "Job":
+    def _hide_reserved_version(self) -> Job:
         if self.status != "succeeded":
             self.version = None
         return self

@@ -88,7 +88,7 @@ class Jobs:
                 if job.status in ACTIVE:
                     with suppress(TimeoutError):
                         await asyncio.wait_for(ended.wait(), min(seconds, POLL_SECONDS))
-        except (OperationalError, asyncio.CancelledError):
+        except OperationalError, asyncio.CancelledError:
             # An outage, or the end of a drain. The job is accepted: the caller must learn its id.
             pass
         finally:

@@ -11,14 +11,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from ordsel_server.errors import Unavailable
 from ordsel_server.jobs.fork_server import ForkServer
 from ordsel_server.jobs.worker_main import NO_SECRETS
 from ordsel_server.settings import Priority
-
-T = TypeVar("T")
 
 _MAIN = "import sys; from ordsel_server.jobs.worker_main import main; main(*sys.argv[1:])"
 # How long an idle worker is kept, if another can be forked at once.
@@ -47,7 +45,7 @@ class Worker:
             self._warming = False
             self._receive()
 
-    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+    def call[T](self, function: Callable[..., T], *arguments: Any) -> T:
         """Run a module-level function there. Raises its `Problem`, or `Unavailable` if it dies."""
         self.wait_until_warm()
         self.progress = 0.0
@@ -82,7 +80,7 @@ class Worker:
         while True:
             try:
                 kind, value = pickle.load(self._incoming)
-            except (EOFError, ConnectionError, pickle.UnpicklingError):
+            except EOFError, ConnectionError, pickle.UnpicklingError:
                 self.kill()
                 code = self._process.wait()
                 how = signal.strsignal(-code) if code < 0 else f"exit code {code}"

@@ -26,7 +26,7 @@ _NAMES = 8 * (SLOTS + 1)
 
 
 class Counters:
-    _free: "memoryview[float]"
+    _free: memoryview[float]
 
     def __init__(self, home: Path) -> None:
         self._home = home
@@ -44,7 +44,7 @@ class Counters:
     def values(self) -> dict[Series, float]:
         return {series: cell[0] for series, cell in self._cells.copy().items()}
 
-    def _cell(self, series: Series) -> "memoryview[float]":
+    def _cell(self, series: Series) -> memoryview[float]:
         with self._lock:
             if series not in self._cells:
                 name = orjson.dumps(series) + b"\n"

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 import polars as pl
@@ -23,8 +23,6 @@ from ordsel_server.errors import invalid
 from ordsel_server.prediction.call import Call, Decoded, check_size, choose_outputs
 from ordsel_server.prediction.schemas import Envelope, PredictQuery
 from ordsel_server.registry.versions import Version
-
-E = TypeVar("E", bound=BaseModel)
 
 
 @dataclass
@@ -82,7 +80,7 @@ class RowsCall(Call):
         )
 
 
-def rows_in_json(call: Call, envelope: type[E]) -> tuple[list[Any], E]:
+def rows_in_json[E: BaseModel](call: Call, envelope: type[E]) -> tuple[list[Any], E]:
     """And the body's other fields."""
     document = parse_json(b"".join(call.chunks), call.limits)
     rows = document.pop("rows", None) if isinstance(document, dict) else None

@@ -88,7 +88,7 @@ class Interface:
             if fold(name) not in sent and {"text", "constant"}.intersection(traits)
         ]
 
-    def changes(self, new: "Interface") -> Iterator[str]:
+    def changes(self, new: Interface) -> Iterator[str]:
         """Each way in which requests or replies would mean something else under `new`."""
         before, after = self.target, new.target
         if fold(before.name) != fold(after.name):
@@ -108,7 +108,7 @@ class Interface:
             yield f"{listing(lost)} no longer means a missing value (upload with `missing`)"
         yield from self._feature_changes(new)
 
-    def _feature_changes(self, new: "Interface") -> Iterator[str]:
+    def _feature_changes(self, new: Interface) -> Iterator[str]:
         spelled = {fold(name): name for name in self.types}
         sent = {name: name if name in self.types else spelled.get(fold(name)) for name in new.types}
         kept = set(sent.values())

@@ -78,7 +78,7 @@ class Callers:
             about = store.describe(db, name, live.version.number)
         try:
             return cls(standing, Interface.of_model(cache.load(live.version)))
-        except (Damaged, Conflict):
+        except Damaged, Conflict:
             return cls(standing, Interface.of_description(about))
 
     def verdict(self, new: Interface) -> Verdict:

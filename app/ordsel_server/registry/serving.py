@@ -6,7 +6,7 @@ import threading
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -21,8 +21,6 @@ from ordsel_server.registry.cache import ModelCache
 from ordsel_server.registry.versions import Version
 from ordsel_server.storage.files import FileStore
 from ordsel_server.storage.watcher import Watcher
-
-T = TypeVar("T")
 
 HELPER_KEEPS_SECONDS = 10
 
@@ -93,7 +91,7 @@ class Serving:
             await self.executors.in_thread(self.watcher.poll)
         return self.index.resolve(name, number)
 
-    async def use(
+    async def use[T](
         self, name: str, number: int | None, act: Callable[[Version, FittedModel], Awaitable[T]]
     ) -> T:
         """Act on exactly one version, whatever is promoted or deleted meanwhile."""
@@ -114,14 +112,16 @@ class Serving:
                 if self.index.resolve(name, number) == version:
                     raise
 
-    async def in_helper(self, function: Callable[..., T], version: Version, *arguments: Any) -> T:
+    async def in_helper[T](
+        self, function: Callable[..., T], version: Version, *arguments: Any
+    ) -> T:
         """Call `function(version, model, *arguments)` in a helper, which loads its own copy."""
         return await self.executors.in_helper(
             _with_model, function, self.files, version, *arguments
         )
 
 
-def _with_model(function: Callable[..., T], files: FileStore, version: Version, *rest: Any) -> T:
+def _with_model[T](function: Callable[..., T], files: FileStore, version: Version, *rest: Any) -> T:
     return function(version, _recent(files, version), *rest)
 
 

@@ -38,7 +38,7 @@ def sqlite(path: Path) -> sa.Engine:
 def postgres(address: str) -> sa.Engine:
     try:
         url = sa.make_url(address).set(drivername="postgresql+psycopg")
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         raise Invalid("ORDSEL_DATABASE_URL is not postgresql://user@host:port/database.") from None
     engine = sa.create_engine(
         url.set(query=_TIMEOUTS | dict(url.query)),

@@ -35,7 +35,7 @@ class Candidate:
     growth: float = 1.1  # time grows as this power of the rows
     max_rows: int = 10**9
     share: float = 0.4  # of the time left when its turn comes
-    sequels: tuple["Candidate", ...] = ()  # slower ones, to try if this one helps
+    sequels: tuple[Candidate, ...] = ()  # slower ones, to try if this one helps
 
     def guess(self, features: int, tested: int, rows: int) -> float:
         """Seconds to fit and test, until one fit has been timed."""

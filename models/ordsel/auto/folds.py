@@ -35,7 +35,7 @@ class SearchFolds:
     @classmethod
     def of(
         cls, training: Training, ordered: bool, blending: type[Blending], budget: float
-    ) -> "SearchFolds":
+    ) -> SearchFolds:
         order = training.splitter.sample_order()
         rows, size = len(order), 0
         if rows > np.clip(FOLD_ROWS_PER_SECOND * budget, 1000, HELD_OUT_ROWS):

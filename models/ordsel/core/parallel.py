@@ -8,13 +8,11 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from threading import Event, Lock, Thread
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
-T = TypeVar("T")
-Item = TypeVar("Item")
 Listener = Callable[[float], None]
 
 FIRST_GUESS_SECONDS = 120
@@ -70,7 +68,7 @@ def ticking(seconds: float | None = None, every: float = 1) -> Iterator[None]:
     reach(1)
 
 
-def spread(
+def spread[T](
     tasks: Sequence[Callable[[], T]], n_jobs: int | None = None, verbose: int = 0
 ) -> list[T]:
     """Run the tasks and return their results in order."""
@@ -93,7 +91,7 @@ def spread(
     return [results[number] for number in range(len(tasks))]
 
 
-def in_turn(task: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
+def in_turn[Item, T](task: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
     """Run the task on each item in this thread, and report each as an equal part of the work."""
     listener, results = _listener.get(), []
     for number, item in enumerate(items):
@@ -104,7 +102,7 @@ def in_turn(task: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
     return results
 
 
-def _alone(number: int, task: Callable[[], T]) -> tuple[int, T]:
+def _alone[T](number: int, task: Callable[[], T]) -> tuple[int, T]:
     """Run without native threads: they would fight the other tasks, and vary the last bits."""
     with _native("openmp").limit(limits=1), _native("blas").limit(limits=1):
         return number, task()

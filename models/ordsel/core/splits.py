@@ -58,7 +58,7 @@ class Splitter:
         return self.groups is None and self.time is None
 
     @property
-    def for_known_subjects(self) -> "Splitter | None":
+    def for_known_subjects(self) -> Splitter | None:
         """The splitter that tests rows of subjects who have other rows to learn from."""
         return Splitter(self.y, self.seed, self.weight, self.copies) if self.noticed else None
 

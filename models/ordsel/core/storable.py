@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-_FORMS: dict[str, type["Storable"]] = {}
+_FORMS: dict[str, type[Storable]] = {}
 
 
 class Storable(BaseModel):

@@ -65,7 +65,7 @@ class Conformal(Storable):
     thresholds: Vector
     coverages: Vector
     # If the coverage is to hold within each true class. A class with no training rows has none.
-    by_class: list["Conformal | None"] = []  # noqa: RUF012
+    by_class: list[Conformal | None] = []  # noqa: RUF012
 
     @classmethod
     def fit(cls, held_out: HeldOut, ordered: bool, each_of: Flags | None = None) -> Self:
@@ -84,7 +84,7 @@ class Conformal(Storable):
 
     @classmethod
     def _for_all(
-        cls, kinds: list[HeldOut], ordered: bool, by_class: Sequence["Conformal | None"] = ()
+        cls, kinds: list[HeldOut], ordered: bool, by_class: Sequence[Conformal | None] = ()
     ) -> Self:
         curves = [_curve(one, ordered) for one in kinds]
         coverages = np.unique(np.concatenate([covered for _, covered in curves]))

@@ -29,9 +29,9 @@ class HeldOut:
     groups: Indices | None = None
     costs: list[list[float]] | None = None
     # If subjects were noticed, these answers are for new ones. Those for known ones come here.
-    known: "HeldOut | None" = None
+    known: HeldOut | None = None
     # A search chooses anew for each fold. Sets and calibration must suit its final choice alone.
-    final: "HeldOut | None" = None
+    final: HeldOut | None = None
 
     @classmethod
     def of(

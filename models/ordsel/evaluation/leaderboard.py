@@ -34,7 +34,7 @@ class KnownSubjects(BaseModel):
     metrics: dict[Metric, float]
 
     @classmethod
-    def of(cls, answers: HeldOut, metric: Metric) -> "KnownSubjects | None":
+    def of(cls, answers: HeldOut, metric: Metric) -> KnownSubjects | None:
         if (known := answers.known) is None:
             return None
         error = Leaderboard([known], metric).standard_error(0)
@@ -54,7 +54,7 @@ class Estimate(Quality):
     known_subjects: KnownSubjects | None = Field(None, description=_KNOWN)
 
     @classmethod
-    def on(cls, answers: HeldOut, metric: Metric, **rest: object) -> "Estimate":
+    def on(cls, answers: HeldOut, metric: Metric, **rest: object) -> Estimate:
         return cls.of(
             answers,
             metric=metric,

@@ -33,13 +33,14 @@ class Answers:
     total: float = 0
 
     @classmethod
-    def joined(cls, parts: Sequence["Answers"]) -> "Answers":
+    def joined(cls, parts: Sequence[Answers]) -> Answers:
         probabilities = np.concatenate([part.probabilities for part in parts])
         counted = [(p.counts, p.oracle, p.total) for p in parts if p.counts is not None]
         if not counted:
             return cls(probabilities)
         average = np.concatenate([part.average for part in parts])
-        return cls(probabilities, average, *(np.sum(s, axis=0) for s in zip(*counted, strict=True)))
+        counts, oracle, total = zip(*counted, strict=True)
+        return cls(probabilities, average, np.sum(counts, axis=0), sum(oracle), sum(total))
 
     def member_fields(self, members: Any) -> dict[str, object]:
         """A `Quality`'s `members` and `oracle`. `members` is from the method's description."""

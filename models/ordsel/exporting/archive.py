@@ -46,7 +46,7 @@ class _ArrayHeader(Schema):
     shape: list[Annotated[int, Field(ge=0, lt=2**31, strict=True)]] = Field(max_length=4)
 
 
-def write(document: dict[str, Any]) -> tuple[int, Generator[bytes, None, None]]:
+def write(document: dict[str, Any]) -> tuple[int, Generator[bytes]]:
     """The size and the bytes of the file for JSON values and arrays."""
     arrays: list[Array] = []
 
@@ -56,7 +56,7 @@ def write(document: dict[str, Any]) -> tuple[int, Generator[bytes, None, None]]:
 
     head = b"ordsel-export %d\n%s\n" % (FORMAT, orjson.dumps(document, set_aside))
 
-    def content() -> Generator[bytes, None, None]:
+    def content() -> Generator[bytes]:
         digest, pending = hashlib.sha256(), bytearray(head)
         for array in arrays:
             raw = array.ravel().view(np.uint8).data

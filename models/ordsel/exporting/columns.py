@@ -32,12 +32,14 @@ def with_encoder(
     if numeric and isinstance(predictor, Prepared) and isinstance(predictor.steps, Fill):
         # An encoder fills in missing numbers itself, as it does for a fit in the service.
         fills = predictor.steps.values.tolist()
-        pairs = zip(map(_quantity, sources, monotone, cells), fills, strict=True)
+        pairs = zip(map(_quantity, sources, monotone, cells, strict=True), fills, strict=True)
         filling: list[Feature] = [one.but(fill=fill, flags_missing=False) for one, fill in pairs]
         return Encoder(columns=filling, missing=[]), predictor.predictor
-    columns = [*map(_feature, sources, monotone, cells)]
+    columns = [*map(_feature, sources, monotone, cells, strict=True)]
     encoder = Encoder(columns=columns, missing=[])
-    starts, levels, blanks = np.array([*map(_place, columns, sources, encoder.spans)]).T
+    starts, levels, blanks = np.array(
+        [*map(_place, columns, sources, encoder.spans, strict=True)]
+    ).T
     read = Cells(n_features=encoder.width, starts=starts, levels=levels, blanks=blanks)
     return encoder, Prepared.of(read, predictor)
 

@@ -39,7 +39,7 @@ class Findings:
     # Set by `Drift.judge`.
     warned: Sequence[Oddity] = ()
 
-    def add(self, other: "Findings") -> None:
+    def add(self, other: Findings) -> None:
         self.rows += other.rows
         for oddity, count in other.counts.items():
             self.counts[oddity] = self.counts.get(oddity, 0) + count

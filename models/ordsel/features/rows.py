@@ -24,7 +24,7 @@ def pick(rows: Sequence[Any], columns: Names, names: Names) -> list[Any]:
         if kinds == {list} and set(map(len, rows)) == {len(columns)}:
             ordered = rows if columns == names else map(_by_position(columns, names), rows)
             return list(chain.from_iterable(ordered))
-    except (KeyError, Invalid):
+    except KeyError, Invalid:
         pass  # some row is unlike the rest, or spells its keys otherwise
     return [cell for i, row in enumerate(rows) for cell in _pick_row(i, row, columns, names)]
 

@@ -106,7 +106,7 @@ class Text(Storable):
         terms = self.terms[tokens]
         return np.add.reduceat(self.rarity[terms, None] * self.effects[terms], starts[:-1])
 
-    def learner(self, cells: pl.Series, _: OtherColumns) -> "TextRidge":
+    def learner(self, cells: pl.Series, _: OtherColumns) -> TextRidge:
         sample = _sample(cells := as_texts(cells))
         tokens, starts = _hashed_in_chunks(cells.gather(sample))
         return TextRidge(self, cells, sample, self.terms[tokens], starts)

@@ -50,14 +50,14 @@ class Block(Costed):
         return id(self)
 
     @classmethod
-    def merge(cls, blocks: Sequence[Self]) -> "Block":
+    def merge(cls, blocks: Sequence[Self]) -> Block:
         return Pool(blocks=list(blocks))
 
-    def reading(self, features: Indices, n_features: int) -> "Block":
+    def reading(self, features: Indices, n_features: int) -> Block:
         """This block, fed with the given columns of a wider matrix."""
         return Chain(steps=[Columns(columns=features, n_features=n_features), self])
 
-    def widened(self, columns: Indices, width: int) -> "Block":
+    def widened(self, columns: Indices, width: int) -> Block:
         """This block with its values put in the given columns, and 0 in the others."""
         if np.array_equal(columns, np.arange(width)):
             return self

@@ -15,6 +15,8 @@ from ordsel.frozen.trees import Trees
 
 def from_forest(forest: Any, inputs: Inputs) -> Trees:
     """A decision tree or a forest, for classification or regression."""
+    if forest.is_categorical_ is not None:
+        raise Unfrozen("it has categorical_features. Put an encoder before it instead")
     trees = [_nodes(member.tree_) for member in getattr(forest, "estimators_", [forest])]
     width = trees[0].values.shape[1]
     divisor = np.full(width, float(len(trees)))

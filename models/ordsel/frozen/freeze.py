@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import sklearn
@@ -32,7 +32,6 @@ from ordsel.frozen.predictor import PredictorBlock
 from ordsel.frozen.transformers import NO_FORM, steps_of
 from ordsel.frozen.xgboost import from_xgboost
 
-S = TypeVar("S", bound=Storable)
 Freezer = Callable[[Any, Inputs], Block]
 
 TOLERANCE = 1e-6
@@ -99,7 +98,7 @@ def form_of_part(learner: Any, inputs: Inputs, features: Indices | None) -> Bloc
     return form_of(learner, inputs.take(features)).reading(features, len(inputs))
 
 
-def frozen_throughout(model: S) -> S:
+def frozen_throughout[S: Storable](model: S) -> S:
     """The model with a frozen form in place of each `Opaque`, which reads finite numbers."""
 
     def frozen(part: Any) -> Any:

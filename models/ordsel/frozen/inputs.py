@@ -159,18 +159,18 @@ class Inputs:
     def fill(self) -> Fill:
         return Fill(values=np.nan_to_num(self.typical))
 
-    def through(self, block: Block, **changes: Any) -> "Step":
+    def through(self, block: Block, **changes: Any) -> Step:
         """A step that computes new columns, unless `sources` says which they still are."""
         typical = block(self.typical[None]).ravel()
         changes.setdefault("sources", [None] * len(typical))
         changes.setdefault("dtypes", [np.float32 if self.single else float] * len(typical))
         return Step(block, replace(self, typical=typical, **changes))
 
-    def computing(self, block: Block, **changes: Any) -> "Step":
+    def computing(self, block: Block, **changes: Any) -> Step:
         """A step whose form computes in float64, whatever its source does."""
         return self.through(block, inexact=self.inexact or self.single, **changes)
 
-    def picking(self, columns: Indices) -> "Step":
+    def picking(self, columns: Indices) -> Step:
         return Step(Columns(columns=columns, n_features=len(self)), self.take(columns))
 
 
@@ -180,7 +180,7 @@ class Step(NamedTuple):
     block: Block
     outputs: Inputs
 
-    def then(self, step: "Step") -> "Step":
+    def then(self, step: Step) -> Step:
         return Step(chained([self.block, step.block]), step.outputs)
 
 

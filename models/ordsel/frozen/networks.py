@@ -55,7 +55,7 @@ class Layer(Block):
         return float(self.weights.size * 6e-11 + len(self.bias) * (3e-9 if smooth else 3e-10))
 
     @cached_property
-    def _packed(self) -> "Packed":
+    def _packed(self) -> Packed:
         return Packed.of([[self]])
 
     def __call__(self, X: Matrix) -> Cube:
@@ -106,7 +106,7 @@ class Networks(Block):
         return sum(layer.cost for network in self.networks for layer in network)
 
     @cached_property
-    def _packed(self) -> "Packed":
+    def _packed(self) -> Packed:
         return Packed.of(self.networks)
 
     def __call__(self, X: Matrix) -> Cube:

@@ -22,7 +22,7 @@ class Nodes(NamedTuple):
     values: Matrix
 
     @classmethod
-    def leaf(cls, value: float) -> "Nodes":
+    def leaf(cls, value: float) -> Nodes:
         none = np.array([-1])
         return cls(none, none, none, np.zeros(1), np.zeros(1, bool), np.array([[value]]))
 
@@ -40,14 +40,14 @@ class Nodes(NamedTuple):
         splits["children"] = np.column_stack(children)
         return splits, number[:1], np.concatenate([np.eye(width), leaves[~pure]])
 
-    def doubled(self, n_features: int) -> "Nodes":
+    def doubled(self, n_features: int) -> Nodes:
         """Splits that send missing values right read the second copy of the features."""
         return self._replace(
             feature=self.feature + n_features * self.missing_right.astype(np.int64),
             threshold=np.minimum(self.threshold, np.finfo(float).max),
         )
 
-    def with_categories(self, sides: Mapping[int, Flags]) -> "Nodes":
+    def with_categories(self, sides: Mapping[int, Flags]) -> Nodes:
         """Some nodes split by code. Their `sides` say which go right, the last for all higher.
 
         Each becomes a binary search among the runs of codes that go the same way.
@@ -79,7 +79,7 @@ class Nodes(NamedTuple):
         nodes = Nodes(np.array(left), np.array(right), *shared, self.values[owners])
         return nodes.in_order(np.argsort(owners, kind="stable"))
 
-    def in_order(self, order: Indices) -> "Nodes":
+    def in_order(self, order: Indices) -> Nodes:
         """The given nodes, renumbered."""
         number = np.full(len(self.left) + 1, -1)
         number[order] = np.arange(len(order))

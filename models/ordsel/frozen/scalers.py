@@ -76,7 +76,7 @@ class Power(Columnwise):
             if self.method == "box-cox":
                 X = boxcox(X, self.lambdas)
             else:
-                X = np.column_stack([*map(yeojohnson, X.T, self.lambdas)])
+                X = np.column_stack([*map(yeojohnson, X.T, self.lambdas, strict=True)])
         return X.clip(-LARGEST, LARGEST)
 
 

@@ -137,7 +137,7 @@ class Trees(Block):
         return self.shape.features, self.shape.width, self.leaves.shape[1], self.link, self.single
 
     @classmethod
-    def merge(cls, blocks: Sequence[Self]) -> "Trees":
+    def merge(cls, blocks: Sequence[Self]) -> Trees:
         outputs = np.cumsum([0, *(len(block.bias) for block in blocks)])
         return cls(
             **_joined([(block.splits, block.roots, block.leaves) for block in blocks]),
@@ -151,7 +151,7 @@ class Trees(Block):
             single=blocks[0].single,
         )
 
-    def reading(self, features: Indices, n_features: int) -> "Trees":
+    def reading(self, features: Indices, n_features: int) -> Trees:
         splits = self.splits.copy()
         splits["feature"] = np.append(features, features + n_features)[splits["feature"]]
         return self.but(splits=splits, n_features=n_features)

@@ -30,7 +30,7 @@ def from_xgboost(model: Any, inputs: Inputs) -> Block:
     best = learner["attributes"].get("best_iteration")
     count = forest["iteration_indptr"][-1 if best is None else int(best) + 1]
     weights = booster.get("weight_drop", [1] * count)  # dart's
-    trees = [*map(_nodes, forest["trees"][:count], weights)]
+    trees = [*map(_nodes, forest["trees"][:count], weights[:count], strict=True)]
 
     stored = forest.get("cats", {}).get("enc") or [{}] * len(inputs)
     codings = {

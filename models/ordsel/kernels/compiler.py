@@ -2,17 +2,15 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _KERNELS: list[Any] = []
 
 
-def helper(function: F, **options: object) -> F:
+def helper[F: Callable[..., Any]](function: F, **options: object) -> F:
     """Compile a function that only kernels call.
 
     Keep it in its callers' file: Numba renews its cache only when that file changes.
@@ -21,12 +19,12 @@ def helper(function: F, **options: object) -> F:
     return cast(F, compiler(function))
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """A helper whose code goes into its callers', where its constants are folded in."""
     return helper(function, forceinline=True)
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function on first use, or in `warm`, for the types in its annotations."""
     _KERNELS.append(compiled := helper(function))
     return compiled

@@ -296,8 +296,8 @@ def search(
 
     # Each query's own leaf comes first, which gives it a tight bound for the rest.
     begin = 0
-    for place, row in enumerate(np.argsort(homes, kind="mergesort")):
-        active[0, place] = row
+    for place, query in enumerate(np.argsort(homes, kind="mergesort")):
+        active[0, place] = query
     for end in range(1, rows + 1):
         home = homes[active[0, begin]]
         if end == rows or homes[active[0, end]] != home:

@@ -48,7 +48,9 @@ class Calibrated(SplittingLearner):
             met = np.concatenate([np.isin(codes[test], codes[train]) for train, test in folds])
             rows, scores = rows[met], scores[met]
         rows, scores = for_calibration(codes, rows, scores, partial(scores_of, self.estimator_))
-        self.calibrator_ = make_pipeline(StandardScaler(), LogisticRegression(C=10, max_iter=1000))
+        self.calibrator_ = make_pipeline(
+            StandardScaler(), LogisticRegression(alpha=0.1, max_iter=1000)
+        )
         self.calibrator_.fit(scores, y[rows], logisticregression__sample_weight=weight[rows])
         return self
 

@@ -38,10 +38,9 @@ def constrained(learner: Any, directions: Sequence[int]) -> Any:
         name, last = learner.steps[-1]
         return clone(learner).set_params(**{name: constrained(last, directions)})
     if type(learner) is LogisticRegression and _is_plain(own):
+        alpha = own["alpha"] if own["C"] == "deprecated" else 1 / own["C"]
         # scikit-learn's default of 100 is for a looser tolerance than that of `solve`.
-        return MonotoneLogistic(
-            own["C"], max(own["max_iter"], 1000), own["class_weight"], directions
-        )
+        return MonotoneLogistic(alpha, max(own["max_iter"], 1000), own["class_weight"], directions)
     if type(learner) is Ridge and _is_plain(own):
         return MonotoneRidge(own["alpha"], directions)
     raise Refusal(
@@ -52,6 +51,5 @@ def constrained(learner: Any, directions: Sequence[int]) -> Any:
 
 
 def _is_plain(parameters: dict[str, Any]) -> bool:
-    other_penalty = parameters.get("penalty", "l2") not in ("l2", "deprecated")
-    extras = other_penalty or parameters.get("l1_ratio") or parameters.get("positive")
+    extras = parameters.get("l1_ratio") or parameters.get("positive")
     return bool(parameters["fit_intercept"] and not extras)

@@ -1,6 +1,6 @@
 """Fit one scikit-learn learner as a cut or a member."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -19,8 +19,6 @@ from ordsel.core.splits import Splitter
 from ordsel.core.storable import Storable
 from ordsel.frozen import Block, Opaque, freeze
 from ordsel.learners.estimator import SplittingLearner
-
-P = TypeVar("P", bound=Storable)
 
 _OVERFLOW = "intercepts are not finite", "non-finite parameter weights", "overflow occurred"
 _REMEDY = "Leave scale on, drop columns with extreme values, or choose another learner."
@@ -114,7 +112,7 @@ def fit_frozen(learner: Any, X: Matrix, splitter: Splitter, n_classes: int) -> B
     return freeze(fitted, X).widened(np.asarray(fitted.classes_), n_classes)
 
 
-def require_frozen(model: P) -> P:
+def require_frozen[P: Storable](model: P) -> P:
     """The model, unless one of its learners could not be frozen."""
     for part in model.parts():
         if isinstance(part, Opaque):

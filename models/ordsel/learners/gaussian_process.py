@@ -61,7 +61,7 @@ class ProcessClassifier(SplittingLearner):
             )
             head = PredictorBlock(predictor=odds)
         else:
-            logistic = LogisticRegression(C=3, max_iter=300).fit(left_out, codes, weight)
+            logistic = LogisticRegression(alpha=1 / 3, max_iter=300).fit(left_out, codes, weight)
             head = freeze(logistic, left_out)
         self.block_ = Chain(steps=[process, head])
         return self

@@ -22,6 +22,11 @@ class LogisticRegression(Learner):
     tol: Share = 1e-4
     class_weight: Literal["balanced"] | None = None
 
+    def parameters(self) -> dict[str, Any]:
+        parameters = super().parameters()
+        parameters["alpha"] = 1 / parameters.pop("C")
+        return parameters
+
     def regression_parameters(self) -> dict[str, Any]:
         return {"alpha": 1 / self.C, "fit_intercept": self.fit_intercept}
 

@@ -24,7 +24,7 @@ from ordsel.learners.thresholds import all_threshold, centred, sign_limits, solv
 class MonotoneLogistic(Classifier):
     """Logistic regression for two classes, which is a threshold model with one threshold."""
 
-    C: Any = 1.0
+    alpha: Any = 1.0
     max_iter: Any = 1000
     class_weight: Any = None
     monotonic_cst: Any = None
@@ -35,7 +35,7 @@ class MonotoneLogistic(Classifier):
         weight = compute_sample_weight(self.class_weight, y)
         weight = weight if sample_weight is None else weight * sample_weight
         self.coef_, thresholds, self.n_iter_ = solve(
-            all_threshold, X, ranks, weight, 1 / self.C, self.max_iter, self.monotonic_cst
+            all_threshold, X, ranks, weight, self.alpha, self.max_iter, self.monotonic_cst
         )
         self.intercept_ = -thresholds
         return self

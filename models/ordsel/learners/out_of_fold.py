@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from ordsel.core.splits import Split, Splitter, tested
 # For the folds inside one fit, which multiply those of any evaluation around it.
 INNER_FOLDS = 3
 
-T = TypeVar("T")
 Fit = Callable[[Indices], Any]  # from training rows to a model
 Predict = Callable[[Any, Indices], Array]  # from a model and test rows to a value for each row
 
@@ -37,7 +36,7 @@ def inner_share(splitter: Splitter, share: float) -> Split:
     return _somehow(splitter, lambda rows: rows.share(share))
 
 
-def _somehow(splitter: Splitter, split: Callable[[Splitter], T]) -> T:
+def _somehow[T](splitter: Splitter, split: Callable[[Splitter], T]) -> T:
     """A fit may be left with one group or one moment, and then splits by what it still can."""
     for rows in splitter, replace(splitter, time=None), replace(splitter, groups=None):
         with suppress(Refusal):

@@ -48,7 +48,7 @@ class Method(Schema):
             )
 
     @abstractmethod
-    def resolve(self, outline: Outline) -> "Method":
+    def resolve(self, outline: Outline) -> Method:
         """This method with every default that depends on the data filled in.
 
         Raises `Refusal` for a fit that cannot work or would take too long.

@@ -18,14 +18,14 @@ class QTree:
     """`pos_estimator` is a cut's position, or in a leaf a class's. Both count from 0."""
 
     pos_estimator: int = 0
-    left: "QTree | None" = None
-    right: "QTree | None" = None
+    left: QTree | None = None
+    right: QTree | None = None
 
     def is_leaf(self) -> bool:
         return self.left is None and self.right is None
 
     @classmethod
-    def grow(cls, ratings: Sequence[float], first: int = 0, last: int | None = None) -> "QTree":
+    def grow(cls, ratings: Sequence[float], first: int = 0, last: int | None = None) -> QTree:
         """Split the classes first..last at the lowest-rated cut; ties go to the most even one."""
         last = len(ratings) if last is None else last
         if first == last:

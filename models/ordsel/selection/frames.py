@@ -32,7 +32,7 @@ class Rows(NamedTuple):
     plain: Flags  # the rows whose points are their own cells: finite numbers
     encoded: bool = False  # whether the points have other columns than the table
 
-    def subset(self, rows: Indices) -> "Rows":
+    def subset(self, rows: Indices) -> Rows:
         table = _safe_indexing(self.table, rows)
         return Rows(table, self.points[rows], self.plain[rows], self.encoded)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from ordsel.selection.dsel import Dsel
 
 # The search takes longer with each row, long after competences have stopped improving.
 DSEL_ROWS = 100_000
-
-P = TypeVar("P")
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ def fit_members(
     )
 
 
-def fit_and_judge(
+def fit_and_judge[P](
     fits: Sequence[Fit],
     predict: Predict,
     join: Callable[[list[Any]], P],

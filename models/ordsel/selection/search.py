@@ -1,7 +1,8 @@
 """Finding a region: by which distance, and whether every class gets an equal part of it."""
 
 from collections.abc import Callable
-from typing import Any, Generic, Literal, Self, TypeVar
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -13,20 +14,6 @@ from ordsel.frozen.layers import Scaler
 from ordsel.frozen.neighbours import Points
 from ordsel.selection.dsel import Dsel
 from ordsel.selection.profiles import Profiles
-
-T = TypeVar("T")
-
-
-class lazy(Generic[T]):
-    """`functools.cached_property`, which in Python 3.11 makes all threads share one lock."""
-
-    def __init__(self, compute: Callable[[Any], T]) -> None:
-        self.compute = compute
-
-    def __get__(self, instance: object, _: type) -> T:
-        value = vars(instance)[self.compute.__name__] = self.compute(instance)
-        return value
-
 
 Metric = Literal["euclidean", "manhattan", "cosine", "mahalanobis"]
 Found = tuple[IndexMatrix, Matrix]
@@ -147,18 +134,18 @@ class Search:
         shared = {id(part) for part in _arrays([self.dsel, self.space])}
         return sum(int(part.nbytes) for key, part in held.items() if key not in shared)
 
-    @lazy
+    @cached_property
     def points(self) -> Points:
         if self.space.metric == "euclidean":
             return self.dsel.points
         return self._index(self.space.mapped(self.dsel.points.points))
 
-    @lazy
+    @cached_property
     def columns(self) -> Matrix:
         """The mapped DSEL as features x rows, for measures that visit all of it."""
         return np.ascontiguousarray(self.points.points.T)
 
-    @lazy
+    @cached_property
     def _by_class(self) -> Balanced:
         return Balanced.of(self.dsel.classes, lambda rows: self._index(self.points.points[rows]))
 

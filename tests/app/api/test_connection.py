@@ -140,9 +140,8 @@ def test_a_connection_is_kept_between_requests_for_as_long_as_is_set(serve):
     api = serve(idle_seconds=0.1, keep_alive_seconds=2)
     with connect(api) as plain, connect(api) as refused:
         assert exchange(plain, HEAD + b"\r\n")[0] == 200
-        assert (
-            exchange(refused, b"PUT /absent HTTP/1.1\r\nContent-Length: 1\r\n\r\n", b"a")[0] == 404
-        )
+        head = b"PUT /absent HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1\r\n\r\n"
+        assert exchange(refused, head, b"a")[0] == 404
         time.sleep(0.5)
         for connection in (plain, refused):
             assert exchange(connection, HEAD + b"\r\n")[0] == 200

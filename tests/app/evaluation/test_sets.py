@@ -23,7 +23,7 @@ def test_sets_cover_new_rows_however_the_model_was_fitted(api, name, fields):
         assert covered(reply) == pytest.approx(coverage, abs=0.03)
     assert ["low", "high"] not in reply["sets"]
     assert ["low", "medium"] in reply["sets"]
-    assert all(map(list.__contains__, reply["sets"], reply["labels"]))
+    assert all(map(list.__contains__, reply["sets"], reply["labels"], strict=True))
     alone = ok(api.predict(name, NEW[:5].to_dicts(), coverage=0.98, outputs=["sets"]))
     assert alone["sets"] == reply["sets"][:5]
     assert "labels" not in alone

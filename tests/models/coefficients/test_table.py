@@ -97,7 +97,7 @@ def test_frequency_weights_are_repeated_rows(model):
 
 def test_brants_test_follows_its_formula():
     rows = np.column_stack([np.ones(len(X)), X])
-    logits = [LogisticRegression(C=np.inf, tol=1e-10).fit(X, cut < Y) for cut in range(3)]
+    logits = [LogisticRegression(alpha=0, tol=1e-10).fit(X, cut < Y) for cut in range(3)]
     above = [one.predict_proba(X)[:, 1] for one in logits]
 
     def gram(i, j):

@@ -3,7 +3,7 @@ from copy import copy
 import numpy as np
 import pytest
 import sklearn
-from sklearn import ensemble, svm
+from sklearn import ensemble, svm, tree
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
@@ -96,12 +96,32 @@ def test_values_at_and_around_a_threshold_go_the_same_way(learner):
 def test_a_merged_pool_keeps_its_members_apart_and_in_order():
     X, y, new = data(3)
     stump = DecisionTreeClassifier(min_samples_split=1000)
-    kinds = [TREES[0], stump, TREES[1], LogisticRegression(), LogisticRegression(C=0.01), TREES[2]]
+    kinds = [
+        TREES[0],
+        stump,
+        TREES[1],
+        LogisticRegression(),
+        LogisticRegression(alpha=100),
+        TREES[2],
+    ]
     members = [clone(learner).fit(X, y) for learner in kinds]
     pool = pool_of([freeze(member, X) for member in members])
     expected = np.stack([member.predict_proba(new) for member in members], axis=1)
     assert len(pool.blocks) == 3
     np.testing.assert_allclose(pool(new), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [tree.DecisionTreeClassifier, ensemble.RandomForestClassifier, ensemble.ExtraTreesClassifier],
+)
+def test_trees_that_split_on_categories_are_asked_themselves(source):
+    X, _, new = data(2)
+    X[:, 0], new[:, 0] = np.arange(len(X)) % 5, np.arange(len(new)) % 6
+    learner = source(categorical_features=[0], random_state=0).fit(X, X[:, 0] % 2)
+    block = freeze(learner, X)
+    assert isinstance(block, Opaque)
+    np.testing.assert_array_equal(block(new)[:, 0], learner.predict_proba(new))
 
 
 def test_a_form_that_disagrees_with_its_source_is_not_used(monkeypatch):

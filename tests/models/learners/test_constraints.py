@@ -26,10 +26,18 @@ MONOTONE, DIRECTIONS = {"debt": 1, "income": -1}, [1, -1, 0]
 
 
 def test_a_contradicted_column_drops_out_of_a_logistic_regression():
-    plain = LogisticRegression(C=0.1, class_weight="balanced", tol=1e-10, max_iter=1000)
+    plain = LogisticRegression(alpha=10, class_weight="balanced", tol=1e-10, max_iter=1000)
     own = constrained(plain, DIRECTIONS).fit(X, y > 0)
     plain.fit(rest := X.drop(columns="income"), y > 0)
     assert own.predict_proba(X) == pytest.approx(plain.predict_proba(rest), abs=1e-5)
+
+
+def test_a_logistic_regressions_C_is_still_followed():
+    old, new = (
+        constrained(LogisticRegression(**strength), DIRECTIONS).fit(X, y > 0).predict_proba(X)
+        for strength in ({"C": 0.1}, {"alpha": 10})
+    )
+    assert old == pytest.approx(new)
 
 
 def test_ridge_agrees_with_bounded_least_squares():

@@ -152,8 +152,8 @@ def test_a_learner_without_probabilities_gives_zero_or_one():
 @pytest.mark.parametrize("rule", RULES)
 def test_grid_search_in_a_pipeline(rule):
     pipeline = make_pipeline(StandardScaler(), rule(LogisticRegression(), n_jobs=2))
-    name = f"{rule.__name__.lower()}__estimator__C"
-    assert GridSearchCV(pipeline, {name: [1e-6, 10]}, cv=3).fit(X, y).best_params_ == {name: 10}
+    name = f"{rule.__name__.lower()}__estimator__alpha"
+    assert GridSearchCV(pipeline, {name: [1e6, 1]}, cv=3).fit(X, y).best_params_ == {name: 1}
 
 
 @pytest.mark.parametrize(

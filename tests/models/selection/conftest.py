@@ -17,7 +17,7 @@ def task():
         340, 4, n_informative=4, n_redundant=0, n_classes=3, flip_y=0.1, random_state=0
     )
     depths = [1, 2, 3, 4, None, None]
-    pool = [LogisticRegression(), LogisticRegression(C=0.01), GaussianNB(), GaussianNB()]
+    pool = [LogisticRegression(), LogisticRegression(alpha=100), GaussianNB(), GaussianNB()]
     pool += [DecisionTreeClassifier(max_depth=depth, random_state=0) for depth in depths]
     for seed, member in enumerate(pool):
         rows = np.random.default_rng(seed).integers(150, size=100)

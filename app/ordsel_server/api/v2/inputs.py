@@ -71,7 +71,7 @@ def encode(
     ]
     if few:
         return encoder.from_rows([*map(list, zip(*map(_cells, columns), strict=True))])
-    return encoder.from_frame(pl.DataFrame(list(map(_series, features, columns))))
+    return encoder.from_frame(pl.DataFrame(list(map(_series, features, columns, strict=True))))
 
 
 def _share_out(inputs: Sequence[RequestInput], binary: memoryview) -> list[memoryview]:
@@ -182,7 +182,7 @@ def _decoded(tensor: RequestInput, texts: Sequence[str | None]) -> Sequence[str 
     try:
         for text in texts:
             cells.append(_text(decode(text)) if text else text)
-    except (ValueError, orjson.JSONEncodeError):  # the second, for JSON that is nested deeply
+    except ValueError, orjson.JSONEncodeError:  # the second, for JSON that is nested deeply
         raise _refusal(tensor, f"is not {kind} of UTF-8 text in element {len(cells)}") from None
     return cells
 

@@ -29,7 +29,7 @@ _IDS = OneColumn("ids", "id", Any)
 
 def content(
     files: FileStore, result: BatchResult, warnings: Sequence[str], format: Format
-) -> Generator[bytes, None, None]:
+) -> Generator[bytes]:
     """The first item is empty. Taking it opens and verifies the file, before a reply has begun."""
     with files.open(result.file, "the result") as file:
         yield b""

@@ -1,7 +1,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from ordsel.core.errors import Invalid, Refusal
 from ordsel.evaluation.prevalence.quantifier import Quantifier, check_classes
@@ -20,8 +20,6 @@ from ordsel_server.registry import store
 from ordsel_server.registry.serving import Serving
 from ordsel_server.registry.versions import Version
 from ordsel_server.storage.storage import Storage
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,7 @@ class Prevalences:
             about = store.describe(db, version.model, version.number)
         return dataset.file.checksum in about.checksums
 
-    async def _run(
+    async def _run[T](
         self,
         function: Callable[..., T],
         version: Version,

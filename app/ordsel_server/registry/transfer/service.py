@@ -24,7 +24,7 @@ from ordsel_server.storage.storage import Storage
 KIND = IMPORT
 
 # A version, and the size and bytes of its file.
-Exported = tuple[Version, int, Generator[bytes, None, None]]
+Exported = tuple[Version, int, Generator[bytes]]
 
 
 class ImportPayload(BaseModel):

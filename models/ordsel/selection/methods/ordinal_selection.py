@@ -71,7 +71,7 @@ class RankedProbability(Measure):
     weights: Vector
 
     @classmethod
-    def of(cls, dsel: Dsel, weights: Vector | None) -> "RankedProbability":
+    def of(cls, dsel: Dsel, weights: Vector | None) -> RankedProbability:
         below = dsel.probabilities.cumsum(axis=2)[:, :, :-1]
         below -= dsel.classes[:, None, None] <= np.arange(below.shape[2])
         weights = np.ones(len(dsel)) if weights is None else weights

@@ -99,7 +99,7 @@ def _check_size(path: Path, limits: TableLimits) -> None:
         )
 
 
-def _choose_sheet(book: "ExcelReader", wanted: str | None) -> str:
+def _choose_sheet(book: ExcelReader, wanted: str | None) -> str:
     names = book.sheet_names
     if wanted is not None:
         choices = {str(n): name for n, name in enumerate(names, 1)} | {fold(n): n for n in names}
@@ -115,13 +115,13 @@ def _choose_sheet(book: "ExcelReader", wanted: str | None) -> str:
     raise Invalid.at(message, f"Choose one with `sheet`: {listing(names)}.", field="sheet")
 
 
-def _has_table(book: "ExcelReader", name: str) -> bool:
+def _has_table(book: ExcelReader, name: str) -> bool:
     sheet = book.load_sheet(name, header_row=None, n_rows=HEAD_ROWS, dtypes="string")
     filled = [len(row) - row.count(None) for row in sheet.to_polars().iter_rows()]
     return sheet.visible == "visible" and sum(n > 1 for n in filled) > max(1, filled.count(1))
 
 
-def _cells(book: "ExcelReader", name: str, limits: TableLimits) -> pl.DataFrame:
+def _cells(book: ExcelReader, name: str, limits: TableLimits) -> pl.DataFrame:
     """Every cell as text. The library rounds numbers as it spells them, so they are read apart."""
 
     def load(dtype: Literal["string", "float", "boolean"]) -> pl.DataFrame:
