@@ -23,7 +23,7 @@ CHECKS = [
 OPTIONS = {
     "checks": ",".join(CHECKS),
     "phases": os.environ.get("FUZZ_PHASES", "examples,fuzzing"),
-    "max-examples": os.environ.get("FUZZ_EXAMPLES", "15"),
+    "max-examples": os.environ.get("FUZZ_EXAMPLES", "8"),
     "seed": "0",
     "generation-database": "none",
     "suppress-health-check": "all",

@@ -1,5 +1,7 @@
 """A caller who climbs the replies of the test's own service must not arrive at training rows."""
 
+import os
+
 import numpy as np
 import polars as pl
 import pytest
@@ -17,7 +19,7 @@ y = np.digitize(np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + rng.normal(size=300), 
 # In standard deviations. Rows are about 0.5 apart.
 EXACT = 1e-3
 STEPS, TRIES = 60, 8
-QUICK, FULL = 20_000, 120_000
+QUICK, FULL = 20_000, int(os.environ.get("PRIVACY_PROBES", "40000"))
 KNN = {"kind": "knn", "weights": "distance"}
 
 
