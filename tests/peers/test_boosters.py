@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
@@ -26,7 +27,11 @@ from tests.models.exporting.served import (
     table,
 )
 
-pytestmark = pytest.mark.peers
+pytestmark = [
+    pytest.mark.peers,
+    # Users still have such models.
+    pytest.mark.filterwarnings("ignore:.*`(booster=.*|XGBRFClassifier)` is deprecated"),
+]
 
 NEW = queries()
 
@@ -61,6 +66,7 @@ def assert_as_member(member, X, y, new, folder):
         (xgboost, {"n_estimators": 150, "max_depth": 2}),
         (xgboost, {"missing": 0}),
         (xgboost, {"booster": "dart", "rate_drop": 0.3}),
+        (xgboost, {"rate_drop": 0.3}),
         (xgboost, {"tree_method": "exact", "gamma": 2, "base_score": 0.3}),
         (xgboost, {"kind": "XGBRFClassifier"}),
         (lightgbm, {}),
@@ -202,3 +208,12 @@ def test_what_has_no_frozen_form_still_answers_in_python(library, options, cause
     )
     with pytest.raises(ValueError, match=rf"member 0 \(\w+Classifier\).*{cause}"):
         ordsel.export(estimator, tmp_path / "model")
+
+
+def test_calibrated_boosters(tmp_path):
+    X, y = table()
+    X, new = X[NUMBERS], NEW[NUMBERS]
+    assert_as_member(CalibratedClassifierCV(lightgbm(), cv=2).fit(X, y), X, y, new, tmp_path)
+    estimator = ordsel.SingleBest([CalibratedClassifierCV(xgboost(), cv=2).fit(X, y)]).fit(X, y)
+    with pytest.raises(ValueError, match="float32 probabilities"):
+        ordsel.export(estimator, tmp_path / "refused")

@@ -29,6 +29,7 @@ from ordsel.frozen.lightgbm import from_lightgbm
 from ordsel.frozen.networks import Layer
 from ordsel.frozen.opaque import Opaque, ask, named
 from ordsel.frozen.predictor import PredictorBlock
+from ordsel.frozen.scalers import logits
 from ordsel.frozen.transformers import NO_FORM, steps_of
 from ordsel.frozen.xgboost import from_xgboost
 
@@ -192,16 +193,17 @@ def _from_platt(model: Any, inputs: Inputs) -> Block:
 
 
 def _calibrated(model: Any, inputs: Inputs) -> Block:
-    """What calibration reads: a classifier's scores if it has any, or else its probabilities."""
+    """What calibration reads: the logits of a classifier's probabilities, or else its scores."""
     if type(model) is FrozenEstimator:
         return _calibrated(model.estimator, inputs)
     if type(model) is Pipeline:
         return _from_pipeline(model, inputs, _calibrated)
-    if hasattr(model, "decision_function"):
+    if not hasattr(model, "predict_proba"):
         return _numeric(form_of_scores)(model, inputs)
+    if inputs.single or type(model).__module__.startswith("xgboost"):
+        raise Unfrozen("calibration magnifies the rounding errors of its float32 probabilities")
     block = form_of(model, inputs)
-    second = Layer(weights=np.array([[0.0], [1.0]]), bias=np.zeros(1))
-    return chained([block, second]) if block.shape.width == 2 else block
+    return chained([block, logits(block.shape.width)])
 
 
 def _from_voting(model: Any, inputs: Inputs) -> Block:

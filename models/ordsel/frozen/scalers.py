@@ -150,6 +150,21 @@ def in_float32(block: Block, scaler: Any) -> Block | None:
     return next((one for one in chains if np.array_equal(one(rows)[:, 0], expected)), None)
 
 
+def logits(classes: int) -> Chain:
+    """log(p) - log(1 - p) for each class, or for the second of two, kept finite."""
+    picks = np.eye(classes)[:, int(classes == 2) :]
+    count, edge = picks.shape[1], np.finfo(float).eps
+    zeros = np.zeros(2 * count)
+    return Chain(
+        steps=[
+            Layer(weights=np.hstack([picks, -picks]), bias=np.repeat([0.0, 1.0], count)),
+            Stretch(scale=zeros + 1, offset=zeros, low=edge, high=1 - edge),
+            Power(lambdas=zeros, method="box-cox"),
+            Layer(weights=np.vstack([np.eye(count), -np.eye(count)]), bias=np.zeros(count)),
+        ]
+    )
+
+
 def from_min_max(scaler: Any) -> Stretch:
     low, high = scaler.feature_range if scaler.clip else (-LARGEST, LARGEST)
     return Stretch(scale=scaler.scale_, offset=scaler.min_, low=low, high=high)

@@ -29,7 +29,8 @@ def from_xgboost(model: Any, inputs: Inputs) -> Block:
     # After early stopping, the rounds past the best are kept but not asked.
     best = learner["attributes"].get("best_iteration")
     count = forest["iteration_indptr"][-1 if best is None else int(best) + 1]
-    weights = booster.get("weight_drop", [1] * count)  # dart's
+    # dart's, which releases of XGBoost keep in either place.
+    weights = forest.get("weight_drop") or booster.get("weight_drop") or [1] * count
     trees = [*map(_nodes, forest["trees"][:count], weights[:count], strict=True)]
 
     stored = forest.get("cats", {}).get("enc") or [{}] * len(inputs)

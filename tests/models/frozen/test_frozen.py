@@ -33,6 +33,8 @@ CLASSIFIERS = [
     *(MLPClassifier([5, 4], name, max_iter=20) for name in ("tanh", "logistic", "identity")),
     Mlp(solver="annealed", hidden_layer_sizes=[5, 4], max_iter=5).build(0),
     CalibratedClassifierCV(Perceptron(), cv=2),
+    CalibratedClassifierCV(LogisticRegression(), cv=2),
+    CalibratedClassifierCV(ensemble.RandomForestClassifier(5), cv=2),
     CalibratedClassifierCV(svm.SVC(), ensemble=False),
     KNeighborsClassifier(weights="distance", p=1),
     make_pipeline(StandardScaler(), DecisionTreeClassifier(min_samples_leaf=4)),
