@@ -75,10 +75,10 @@ def test_commands_and_requests(demo_folder, launch, tmp_path):
     assert "low" in tools.run("-c", here(triton))
 
     loans = {"dataset": "loans", "target": "risk", "class_order": demo.RISKS}
-    for document in map(json.loads, blocks("json")):
+    for i, document in enumerate(map(json.loads, blocks("json"))):
         if "labels" not in document:  # the README's reply
             request = loans | {"method": document} if "kind" in document else document
-            ok(api.post(f"/v1/models/example/fit?wait={PATIENCE}", json=request), 201)
+            ok(api.post(f"/v1/models/example-{i}/fit?wait={PATIENCE}", json=request), 201)
 
 
 @pytest.mark.tools

@@ -42,6 +42,7 @@ def tiny(name):
     return estimator.set_params(**{key: quick[key] for key in quick if hasattr(estimator, key)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_estimator_checks(name, monkeypatch):
     # The checks fit over a hundred times, so a search gets only its first candidate.

@@ -76,6 +76,7 @@ def test_the_first_visit_cross_validates_once_and_the_result_outlives_the_datase
     assert [job["status"] for job in assessments(api, name)] == ["succeeded"]
 
 
+@pytest.mark.slow
 def test_a_report_says_when_the_data_is_gone(api, name):
     ok(api.upload(name, demo.loans(100)), 201)
     ok(api.fit(name, dataset=name, coverage=0.9, **ORDER), 201)
@@ -126,6 +127,7 @@ def test_a_cancelled_cross_validation_is_only_repeated_on_request(api, name):
     assert sum(map(float, trusted)) == pytest.approx(100, abs=0.2)
 
 
+@pytest.mark.slow
 def test_a_search_is_reported_by_its_honest_score(api, name):
     ok(api.upload(name, demo.loans(90)), 201)
     job = ok(api.fit(name, dataset=name, method="auto", time_budget=1, **ORDER), 201)

@@ -95,7 +95,7 @@ def test_without_a_penalty_it_is_the_model_of_the_columns_as_written(api, name):
     assert table["brant"]["statistic"] == pytest.approx(expected.brant.statistic, rel=1e-3)
     assert column(table["brant"], "degrees_of_freedom", "features").tolist() == [2, 4, 2, 2, 4, 4]
 
-    assert "town=Hof" in api.get(f"/v1/models/{name}/report").text
+    assert "town=Hof" in api.get(f"/v1/models/{name}/report?wait=0").text
     export = api.get(f"/v1/models/{name}/export").content
     ok(api.post(f"/v1/models/{name}-copy/import?wait={PATIENCE}", content=export), 201)
     assert ok(api.get(f"/v1/models/{name}-copy"))["coefficient_table"] == table

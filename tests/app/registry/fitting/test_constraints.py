@@ -47,7 +47,7 @@ def test_a_refit_does_not_lose_them_unasked(api, name):
     job = ok(api.fit(name, monotone={"Debt": 1, "years_employed": 1}, decision="mode"), 201)
     assert '"decision": "median"' in job["warnings"][-1]
     assert ok(api.get(f"/v1/models/{name}"))["monotone"] == MONOTONE
-    page = api.get(f"/v1/models/{name}/report").text
+    page = api.get(f"/v1/models/{name}/report?wait=0").text
     assert re.search(r"(?s)Monotone constraints.*debt</bdi></th>\s*<td><bdi>high<", page)
     refused(api.fit(name), 409, "'debt', 'years_employed' no longer hold", "promote")
     refused(api.fit(name, monotone=MONOTONE | {"debt": -1}), 409, "on 'debt' no longer")

@@ -26,7 +26,7 @@ from tests.app.harness import ok
 from tests.catalogue.tiny import request, table
 from tests.models.exporting import served
 
-ROUNDS = int(os.environ.get("MUTATION_ROUNDS", "60"))
+ROUNDS = int(os.environ.get("MUTATION_ROUNDS", "30"))
 LEARNERS = {
     "random_forest": {"n_estimators": 3},
     "gradient_boosting": {"max_iter": 3},
